@@ -1,0 +1,92 @@
+version: "2"
+
+run:
+  build-tags: [integration, soak]
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gocheckcompilerdirectives
+    - gocritic
+    - misspell
+    - nilnesserr
+    - nolintlint
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    depguard:
+      rules:
+        everywhere:
+          deny:
+            - pkg: github.com/redpanda-data/connect
+              desc: it is not open source
+        below-the-engine:
+          files: ["**/codec/**", "**/internal/hbase/**", "**/internal/kerberos/**"]
+          deny:
+            - pkg: github.com/redpanda-data/benthos
+              desc: the codec and the wire client know nothing of Benthos
+        codec:
+          files: ["**/codec/**"]
+          deny:
+            - pkg: github.com/connect/connect/internal/hbase
+              desc: the codec knows nothing of the client
+            - pkg: github.com/tsuna/gohbase
+              desc: the codec knows nothing of the client
+        hbase-bundle:
+          files:
+            - "**/plugins/hbase/**"
+            - "**/hbase_*/**"
+            - "**/changelog/**"
+            - "**/codec/**"
+            - "**/config/**"
+            - "**/resources/**"
+            - "**/internal/hbase/**"
+            - "**/internal/kerberos/**"
+            - "**/internal/origin/**"
+            - "**/internal/schema/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/twmb/franz-go
+              desc: plugins/hbase links no Kafka code
+            - pkg: github.com/nats-io
+              desc: plugins/hbase links no NATS code
+            - pkg: github.com/connect/connect/plugins
+              desc: plugins import components, never the reverse
+            - pkg: github.com/connect/connect/internal/kafka
+              desc: plugins/hbase links no Kafka code
+            - pkg: github.com/connect/connect/internal/nats
+              desc: plugins/hbase links no NATS code
+        below-the-components:
+          files: ["**/codec/**", "**/config/**", "**/resources/**", "**/internal/hbase/**", "**/internal/schema/**", "!$test"]
+          deny:
+            - pkg: github.com/connect/connect/hbase_
+              desc: components import these packages, never the reverse
+        product:
+          files: ["!$test", "!**/tests/**", "!**/bench/**"]
+          deny:
+            - pkg: github.com/tsuna/gohbase$
+              desc: gohbase's client is a peer for tests and benchmarks; the product uses only its pb and filter
+            - pkg: github.com/tsuna/gohbase/hrpc
+              desc: gohbase's client is a peer for tests and benchmarks; the product uses only its pb and filter
+            - pkg: github.com/tsuna/gohbase/region
+              desc: gohbase's client is a peer for tests and benchmarks; the product uses only its pb and filter
+            - pkg: github.com/connect/connect/tests
+              desc: the product does not depend on its tests
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
