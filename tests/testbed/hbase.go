@@ -89,7 +89,8 @@ func (b *Bed) StartHBase(ctx context.Context, o HBaseOptions) (*HBase, error) {
 		ZooKeeper: &Server{bed: b, Port: ports[0], readyLine: "Using checkIntervalMs",
 			command: current.command("zookeeper", 128, "org.apache.zookeeper.server.ZooKeeperServerMain", current.path("zoo.cfg"))},
 		Master: &Server{bed: b, Port: ports[1], readyLine: "Master has completed initialization",
-			command: servers.command("master", 512, "org.apache.hadoop.hbase.master.HMaster", "start")},
+			// A master that can read the region servers' keytab logs in with that one.
+			command: servers.command("master", 512, "org.apache.hadoop.hbase.master.HMaster", "-Dhbase.regionserver.keytab.file=absent", "start")},
 	}
 	if o.FullSpeed {
 		servers.fullSpeed = true
