@@ -53,8 +53,12 @@ func New() (*Bed, error) {
 		signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 		go func() {
 			<-signals
-			for bed := range openBeds.Range {
-				bed.(*Bed).Close()
+			for key := range openBeds.Range {
+				// The lock is kept, so the bed's user waits for the exit
+				// rather than reporting its killed processes as failures.
+				bed := key.(*Bed)
+				bed.mu.Lock()
+				bed.closeLocked()
 			}
 			os.Exit(130)
 		}()
@@ -66,6 +70,10 @@ func New() (*Bed, error) {
 func (b *Bed) Close() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.closeLocked()
+}
+
+func (b *Bed) closeLocked() {
 	if b.closed {
 		return
 	}

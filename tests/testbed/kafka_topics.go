@@ -41,6 +41,14 @@ func (k *Kafka) Produce(ctx context.Context, topic string, records iter.Seq2[[]b
 	return results.Err()
 }
 
+// FillTopic creates a topic and produces records to it.
+func (k *Kafka) FillTopic(ctx context.Context, topic string, partitions int, records iter.Seq2[[]byte, []byte]) error {
+	if err := k.CreateTopic(ctx, topic, partitions); err != nil {
+		return err
+	}
+	return k.Produce(ctx, topic, records)
+}
+
 // EndOffsets returns the offset after the last record, by partition.
 func (k *Kafka) EndOffsets(ctx context.Context, topic string) (map[int32]int64, error) {
 	listed, err := k.Admin.ListEndOffsets(ctx, topic)
