@@ -41,30 +41,18 @@ linters:
               desc: the codec knows nothing of the client
             - pkg: github.com/tsuna/gohbase
               desc: the codec knows nothing of the client
-        hbase-bundle:
-          files:
-            - "**/plugins/hbase/**"
-            - "**/hbase_*/**"
-            - "**/changelog/**"
-            - "**/codec/**"
-            - "**/config/**"
-            - "**/resources/**"
-            - "**/internal/hbase/**"
-            - "**/internal/kerberos/**"
-            - "**/internal/origin/**"
-            - "**/internal/schema/**"
-            - "!$test"
+        brokers:
+          files: ["!$test", "!**/plugins/kafka/**", "!**/plugins/nats/**", "!**/tests/**", "!**/bench/**"]
           deny:
             - pkg: github.com/twmb/franz-go
-              desc: plugins/hbase links no Kafka code
+              desc: Kafka code stays in plugins/kafka, so that plugins/hbase links none
             - pkg: github.com/nats-io
-              desc: plugins/hbase links no NATS code
+              desc: NATS code stays in plugins/nats, so that plugins/hbase links none
+        bundles:
+          files: ["!$test", "!**/main.go", "!**/internal/cli/**", "!**/tests/**"]
+          deny:
             - pkg: github.com/connect/connect/plugins
-              desc: plugins import components, never the reverse
-            - pkg: github.com/connect/connect/internal/kafka
-              desc: plugins/hbase links no Kafka code
-            - pkg: github.com/connect/connect/internal/nats
-              desc: plugins/hbase links no NATS code
+              desc: only a build imports a bundle
         below-the-components:
           files: ["**/codec/**", "**/config/**", "**/resources/**", "**/internal/hbase/**", "**/internal/schema/**", "!$test"]
           deny:

@@ -42,7 +42,7 @@ func (b *Bed) classPath(ctx context.Context, set jarSet) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	classes, err := cached(set.main, fmt.Sprint(pom, source, set.resources), func(dir string) error {
+	classes, err := cached(set.main, fmt.Sprint(pom, string(source), set.resources), func(dir string) error {
 		if err := errors.Join(writeFiles(dir, set.resources), writeFiles(dir, map[string]string{file: string(source)})); err != nil {
 			return err
 		}

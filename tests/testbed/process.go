@@ -186,5 +186,9 @@ func (p *Process) Usage() Usage {
 
 func (p *Process) failure(err error) error {
 	lines := strings.Split(strings.TrimSpace(p.Log()), "\n")
-	return fmt.Errorf("%s: %w; its log ends:\n%s", p.name, err, strings.Join(lines[max(0, len(lines)-40):], "\n"))
+	var tail strings.Builder
+	for _, line := range lines[max(0, len(lines)-30):] {
+		fmt.Fprintf(&tail, "\n  %.500s", line)
+	}
+	return fmt.Errorf("%s: %w; its log ends:%s", p.name, err, tail.String())
 }
