@@ -42,8 +42,10 @@ linters:
             - pkg: github.com/tsuna/gohbase
               desc: the codec knows nothing of the client
         brokers:
-          files: ["!$test", "!**/plugins/kafka/**", "!**/plugins/nats/**", "!**/tests/**", "!**/bench/**"]
+          files: ["!$test", "!**/plugins/kafka/**", "!**/kafkasasl/**", "!**/plugins/nats/**", "!**/tests/**", "!**/bench/**"]
           deny:
+            - pkg: github.com/connect/connect/internal/kerberos/kafkasasl
+              desc: Kafka code stays in plugins/kafka, so that plugins/hbase links none
             - pkg: github.com/twmb/franz-go
               desc: Kafka code stays in plugins/kafka, so that plugins/hbase links none
             - pkg: github.com/nats-io
