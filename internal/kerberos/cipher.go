@@ -83,6 +83,8 @@ func cipherName(keyType int32) string {
 		return "des3-cbc-sha1"
 	case etypeID.DES_CBC_CRC, etypeID.DES_CBC_MD5:
 		return "des"
+	case etypeID.CAMELLIA128_CTS_CMAC, etypeID.CAMELLIA256_CTS_CMAC:
+		return "camellia"
 	}
 	return fmt.Sprintf("number %d", keyType)
 }

@@ -84,7 +84,10 @@ func (c *Client) loginWithKeytab(ctx context.Context) (*ticket, error) {
 	}
 	request := messages.ASReq{KDCReqFields: c.newRequest(msgtype.KRB_AS_REQ, ticketGranter(c.name.realm, c.name.realm))}
 	request.ReqBody.CName = c.name.wire()
-	request.ReqBody.EType = slices.DeleteFunc(slices.Clone(preferredTypes), func(t int32) bool { return keyOfType(keys, t) < 0 })
+	// The list picks both the reply's key, which the keytab must hold, and the session key, which may be any.
+	held := slices.DeleteFunc(slices.Clone(preferredTypes), func(t int32) bool { return keyOfType(keys, t) < 0 })
+	others := slices.DeleteFunc(slices.Clone(preferredTypes), func(t int32) bool { return keyOfType(keys, t) >= 0 })
+	request.ReqBody.EType = slices.Concat(held, others)
 
 	answer, err := c.ask(ctx, c.name.realm, &request)
 	if refusal, ok := refusedWith(err, errorcode.KDC_ERR_PREAUTH_REQUIRED); ok {
