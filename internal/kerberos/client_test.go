@@ -117,8 +117,8 @@ func TestTicketsAreReplacedBeforeTheyExpire(t *testing.T) {
 	realm, c := realmAndClient(t)
 	now := time.Now()
 	c.now = func() time.Time { return now }
-	after := func(tenths time.Duration) error {
-		now = now.Add(kerberostest.Lifetime / 10 * tenths)
+	after := func(tenths int) error {
+		now = now.Add(kerberostest.Lifetime / 10 * time.Duration(tenths))
 		return try(t, c, realm)
 	}
 	require.NoError(t, after(0))

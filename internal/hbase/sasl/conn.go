@@ -8,12 +8,13 @@ import (
 	"io"
 	"net"
 
+	"github.com/connect/connect/internal/hbase"
 	"github.com/connect/connect/internal/kerberos"
 )
 
 const (
 	// HBase wraps each reply whole, whatever size was negotiated, so this must pass the largest reply.
-	maxTokenBytes = 257 << 20
+	maxTokenBytes = hbase.MaxReplyBytes + 1<<10
 	// A larger read buffer is let go once its token has been read.
 	keptBufferBytes = 4 << 20
 	// Writes are cut to the server's limit, kept within these bounds.

@@ -5,7 +5,7 @@ import (
 	"context"
 	"net"
 
-	"github.com/twmb/franz-go/pkg/sasl" //nolint:depguard // only the Kafka bundle imports this package
+	"github.com/twmb/franz-go/pkg/sasl"
 
 	"github.com/connect/connect/internal/kerberos"
 )
