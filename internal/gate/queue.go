@@ -1,4 +1,5 @@
-// Package gate keeps a partition's order through nacks, by holding its records until they are acknowledged.
+// Package gate keeps messages in order inside Benthos. For inputs, a Queue holds a partition's records until they
+// are acknowledged. For outputs, tickets start concurrent writes in the order of their batches.
 package gate
 
 import (
@@ -57,6 +58,9 @@ func (q *Queue[R]) Len() int { return len(q.records) }
 
 // Bytes is the size of the records held, the batch that is out included.
 func (q *Queue[R]) Bytes() int { return q.bytes }
+
+// All returns the records held, oldest first. The slice is valid until the next Settle.
+func (q *Queue[R]) All() []R { return q.records }
 
 // Busy reports whether a batch is out.
 func (q *Queue[R]) Busy() bool { return q.out > 0 }

@@ -11,17 +11,23 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"github.com/connect/connect/config"
+	"github.com/connect/connect/internal/kerberos"
+	"github.com/connect/connect/internal/kerberos/kafkasasl"
 )
 
 const (
-	fieldSASL       = "sasl"
-	fieldMechanism  = "mechanism"
-	fieldUsername   = "username"
-	fieldPassword   = "password"
-	fieldToken      = "token"
-	fieldExtensions = "extensions"
+	fieldSASL        = "sasl"
+	fieldMechanism   = "mechanism"
+	fieldUsername    = "username"
+	fieldPassword    = "password"
+	fieldToken       = "token"
+	fieldExtensions  = "extensions"
+	fieldServiceName = "service_name"
+	fieldKerberos    = "kerberos"
 
-	mechanisms = "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER, none"
+	mechanisms = "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER, GSSAPI, none"
 )
 
 func saslField() *service.ConfigField {
@@ -35,6 +41,10 @@ func saslField() *service.ConfigField {
 		service.NewStringField(fieldPassword).Description("The password, for PLAIN and SCRAM.").Default("").Secret(),
 		service.NewStringField(fieldToken).Description("The token, for OAUTHBEARER.").Default("").Secret(),
 		service.NewStringMapField(fieldExtensions).Description("Extensions, for OAUTHBEARER.").Optional(),
+		service.NewStringField(fieldServiceName).
+			Description("The first part of the brokers' principal, for GSSAPI.").Default("kafka"),
+		service.NewObjectField(fieldKerberos, config.KerberosLoginFields()...).
+			Description("Whom to log in as, for GSSAPI. The default is the ticket cache.").Optional(),
 		service.NewAnyField("aws").Description("Has no effect: AWS_MSK_IAM is not supported.").
 			Optional().Deprecated().Secret(),
 	).Description("Ways to log in. The client uses the first that the broker supports.").Optional().Advanced()
@@ -80,8 +90,24 @@ func (c *connection) parseMechanism(name string, conf *service.ParsedConfig) (sa
 		return scram.Auth{User: user, Pass: password}.AsSha512Mechanism(), err
 	case "OAUTHBEARER":
 		return parseToken(conf)
+	case "GSSAPI":
+		return c.parseKerberos(conf)
 	}
 	return nil, errors.New("not supported: use one of " + mechanisms)
+}
+
+func (c *connection) parseKerberos(conf *service.ParsedConfig) (sasl.Mechanism, error) {
+	serviceName, nameErr := conf.FieldString(fieldServiceName)
+	login, loginErr := config.ParseKerberosLogin(conf.Namespace(fieldKerberos))
+	if err := errors.Join(nameErr, loginErr); err != nil {
+		return nil, err
+	}
+	client, err := kerberos.NewClient(login)
+	if err != nil {
+		return nil, err
+	}
+	c.logouts = append(c.logouts, client.Close)
+	return kafkasasl.New(client, serviceName), nil
 }
 
 func parsePassword(conf *service.ParsedConfig) (user, password string, err error) {
