@@ -1,0 +1,191 @@
+package nats
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/connect/connect/internal/origin"
+)
+
+const (
+	fieldStream        = "stream"
+	fieldDurable       = "durable"
+	fieldBind          = "bind"
+	fieldCreateStream  = "create_stream"
+	fieldDeliver       = "deliver"
+	fieldAckWait       = "ack_wait"
+	fieldMaxAckPending = "max_ack_pending"
+	fieldStopAtEnd     = "stop_at_end"
+)
+
+func jetStreamInputSpec() *service.ConfigSpec {
+	return service.NewConfigSpec().Stable().Categories("Services").
+		Summary("Reads a NATS JetStream stream in order.").
+		Description("A message is acknowledged once the output has written it. A rejected message is retried before "+
+			"anything newer, and halts the stream until it is accepted. After a crash, the input waits up to "+
+			"`ack_wait` for the unacknowledged messages and delivers them first.\n\n"+
+			"Order needs one reader for each consumer. A second instance logs an error and waits for the first to "+
+			"stop. To share the work, give each instance its own `subject` and `durable`. The consumer must be a pull "+
+			"consumer with acknowledgements and no `max_deliver`.\n\n"+
+			"Each message has its headers as metadata, with `nats_subject`, `nats_sequence_stream`, "+
+			"`nats_sequence_consumer`, `nats_num_delivered`, `nats_num_pending`, `nats_domain`, "+
+			"`nats_timestamp_unix_nano` and `nats_consumer`.").
+		Fields(connectionFields()...).
+		Fields(
+			service.NewStringField(fieldSubject).
+				Description("The subject to read, which may have wildcards. The default is the whole stream.").Optional(),
+			service.NewStringField(fieldStream).
+				Description("The stream. The default is the one that holds `subject`.").Optional(),
+			service.NewStringField(fieldDurable).
+				Description("The consumer that keeps the position between runs. Without one, each run starts afresh.").
+				Optional(),
+			service.NewStringField(fieldQueue).
+				Description("The consumer's name if `durable` is unset. Instances do not share its messages.").
+				Optional().Advanced(),
+			service.NewBoolField(fieldBind).
+				Description("Whether to use an existing consumer as it is, and never create or change one.").
+				Default(false).Advanced(),
+			service.NewBoolField(fieldCreateStream).
+				Description("Whether to create `stream`, for `subject`, if it is missing.").Default(false).Advanced(),
+			service.NewStringEnumField(fieldDeliver, "all", "last", "last_per_subject", "new").
+				Description("Where a new consumer starts.").Default("all"),
+			service.NewDurationField(fieldAckWait).
+				Description("How long the server waits before it takes this input for dead. A slow output does not "+
+					"count against it.").Default("10s").Advanced(),
+			service.NewIntField(fieldMaxAckPending).
+				Description("How many messages may be unacknowledged, which also limits a batch. The input itself "+
+					"holds about 64 MiB at most.").Default(100_000).Advanced(),
+			service.NewBoolField(fieldStopAtEnd).
+				Description("Whether to stop once all that the stream held at the start is acknowledged.").Default(false),
+			tracingField(),
+		).
+		LintRule(`root = [
+			if this.subject.or("") == "" && this.stream.or("") == "" { "set subject or stream" },
+			if this.bind.or(false) == true && this.durable.or("") == "" && this.queue.or("") == "" { "bind needs durable" },
+			if this.create_stream.or(false) == true && this.stream.or("") == "" { "create_stream needs stream" },
+		]`)
+}
+
+func init() {
+	service.MustRegisterBatchInput("nats_jetstream", jetStreamInputSpec(),
+		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
+			in, err := newJetStreamInput(conf, res.Logger())
+			if err != nil {
+				return nil, err
+			}
+			return conf.WrapBatchInputExtractTracingSpanMapping("nats_jetstream", in)
+		})
+}
+
+// A jetStreamInput runs one session at a time. When a session ends early, ReadBatch asks Benthos to connect again.
+type jetStreamInput struct {
+	link      *link
+	log       *service.Logger
+	source    source
+	stopAtEnd bool
+
+	js      jetstream.JetStream
+	session *session // the latest; nil until Connect succeeds
+}
+
+func newJetStreamInput(conf *service.ParsedConfig, log *service.Logger) (*jetStreamInput, error) {
+	link, linkErr := parseLink(conf, log)
+	source, sourceErr := parseSource(conf)
+	stopAtEnd, stopErr := conf.FieldBool(fieldStopAtEnd)
+	return &jetStreamInput{link: link, log: log, source: source, stopAtEnd: stopAtEnd},
+		errors.Join(linkErr, sourceErr, stopErr)
+}
+
+func (in *jetStreamInput) Connect(ctx context.Context) error {
+	if err := in.connect(ctx); err != nil {
+		return service.NewErrBackOff(err, retryPause)
+	}
+	return nil
+}
+
+func (in *jetStreamInput) connect(ctx context.Context) error {
+	conn, err := in.link.open()
+	if err != nil {
+		return err
+	}
+	if !conn.IsConnected() {
+		return errOffline
+	}
+	if in.js, err = jetstream.New(conn); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	stream, err := in.source.openStream(ctx, in.js)
+	if err != nil {
+		return err
+	}
+	info := stream.CachedInfo()
+	partition := &origin.Partition{Source: info.Config.Name, Identity: info.Created.UTC().Format(time.RFC3339Nano)}
+	span := span{end: noEnd}
+	if in.stopAtEnd {
+		span.end = int64(info.State.LastSeq)
+	}
+	if last := in.session; last != nil && last.partition.Identity == partition.Identity {
+		span.written, span.end = last.written.Load(), last.end
+	}
+	consumer, err := in.source.openConsumer(ctx, stream, span.written)
+	if err != nil {
+		return err
+	}
+	// A stream that lost its tail in a crash uses those sequence numbers again.
+	span.written = min(span.written, int64(consumer.CachedInfo().Delivered.Stream))
+	next, err := startSession(conn, consumer, partition, span, in.log)
+	if err == nil {
+		in.session = next
+	}
+	return err
+}
+
+func (in *jetStreamInput) ReadBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
+	s := in.session
+	records, err := s.feed.take(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	batch := make(service.MessageBatch, len(records))
+	positions := make([]origin.Position, len(records))
+	var domain, consumer any = records[0].meta.Domain, records[0].meta.Consumer
+	for i, r := range records {
+		positions[i] = origin.Position{Context: context.Background(), Partition: s.partition, Offset: r.offset}
+		msg := r.message().WithContext(&positions[i])
+		msg.MetaSetMut("nats_sequence_stream", strconv.FormatUint(r.meta.Sequence.Stream, 10))
+		msg.MetaSetMut("nats_sequence_consumer", strconv.FormatUint(r.meta.Sequence.Consumer, 10))
+		msg.MetaSetMut("nats_num_delivered", strconv.FormatUint(r.meta.NumDelivered, 10))
+		msg.MetaSetMut("nats_num_pending", strconv.FormatUint(r.meta.NumPending, 10))
+		msg.MetaSetMut("nats_timestamp_unix_nano", strconv.FormatInt(r.meta.Timestamp.UnixNano(), 10))
+		msg.MetaSetMut("nats_domain", domain)
+		msg.MetaSetMut("nats_consumer", consumer)
+		batch[i] = msg
+	}
+	return batch, func(ctx context.Context, result error) error {
+		defer s.feed.settle(result)
+		if result != nil {
+			return nil
+		}
+		return s.acknowledge(ctx, records)
+	}, nil
+}
+
+// Close hands the unwritten messages back, so that the next run need not wait for them.
+func (in *jetStreamInput) Close(ctx context.Context) error {
+	defer in.link.close()
+	if in.session == nil {
+		return nil
+	}
+	in.session.stop()
+	if !in.source.ephemeral || !in.link.conn.IsConnected() {
+		return nil
+	}
+	return in.js.DeleteConsumer(ctx, in.session.partition.Source, in.source.consumer)
+}

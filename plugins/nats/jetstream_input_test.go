@@ -1,0 +1,225 @@
+package nats
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/stretchr/testify/require"
+
+	"github.com/connect/connect/internal/origin"
+)
+
+func (b *broker) unconnected(settings string) *jetStreamInput {
+	in, err := newJetStreamInput(b.parse(jetStreamInputSpec(), settings), nil)
+	require.NoError(b.t, err)
+	b.t.Cleanup(func() { _ = in.Close(context.Background()) })
+	return in
+}
+
+func (b *broker) reader(settings string) *jetStreamInput {
+	in := b.unconnected(settings)
+	require.NoError(b.t, in.Connect(b.ctx))
+	return in
+}
+
+func (b *broker) consumer() jetstream.Consumer {
+	consumer, err := b.js.Consumer(b.ctx, "S", "d")
+	require.NoError(b.t, err)
+	return consumer
+}
+
+func (b *broker) awaitHeld(f *feed, count int) {
+	require.NoError(b.t, f.await(b.ctx, func() bool { return f.queue.Len() >= count }))
+}
+
+func (b *broker) expectEnd(in service.BatchInput) {
+	numbers, _, _ := b.next(in)
+	require.Empty(b.t, numbers)
+}
+
+func TestStopAtEndReadsWhatWasThereAndResumes(t *testing.T) {
+	b := newStream(t, jetstream.LimitsPolicy)
+	const settings = "subject: s.a, durable: d, stop_at_end: true, ack_wait: 1h"
+	empty := b.reader(settings)
+	b.expectEnd(empty)
+	require.NoError(t, empty.Close(b.ctx))
+
+	b.store("s.a", 1, 9000)
+	b.store("s.other", 0, 0)
+	first := b.reader(settings)
+	b.store("s.a", 9001, 9100)
+	b.awaitHeld(first.session.feed, 9000)
+	numbers, batch, ack := b.next(first)
+	require.Len(t, numbers, 9000, "one batch takes all that is buffered")
+	position := origin.Of(batch[4].Context())
+	require.EqualValues(t, 5, position.Offset)
+	require.Equal(t, "S", position.Partition.Source)
+	require.NotEmpty(t, position.Partition.Identity)
+	sequence, _ := batch[4].MetaGet("nats_sequence_stream")
+	require.Equal(t, "5", sequence)
+	require.NoError(t, ack(b.ctx, nil))
+	b.expectEnd(first)
+	require.NoError(t, first.Close(b.ctx))
+
+	second := b.reader(settings)
+	b.expect(second, 9001, 9100)
+	b.expectEnd(second)
+	require.Zero(t, b.consumer().CachedInfo().NumAckPending)
+}
+
+func TestUnacknowledgedMessagesComeFirstAfterACrash(t *testing.T) {
+	for _, retention := range []jetstream.RetentionPolicy{jetstream.LimitsPolicy, jetstream.InterestPolicy, jetstream.WorkQueuePolicy} {
+		t.Run(retention.String(), func(t *testing.T) {
+			b := newStream(t, retention)
+			const settings = "stream: S, durable: d, ack_wait: 1s"
+			crashed := b.reader(settings)
+			b.store("s.a", 1, 100)
+			b.expect(crashed, 1, 100)
+			b.store("s.a", 101, 300)
+			b.awaitHeld(crashed.session.feed, 200)
+			// The newest message is redelivered first.
+			held := crashed.session.feed.held()
+			crashed.link.close()
+			require.Eventually(t, func() bool { return b.consumer().CachedInfo().NumWaiting == 0 }, patience, time.Millisecond)
+			require.NoError(t, b.conn.Publish(held[199].msg.Reply, []byte(ackRedeliver)))
+			b.store("s.a", 301, 400)
+
+			b.expect(b.reader(settings), 101, 400)
+			require.Zero(t, b.consumer().CachedInfo().NumAckPending)
+		})
+	}
+}
+
+func TestCloseHandsPrefetchedMessagesBack(t *testing.T) {
+	b := newStream(t, jetstream.LimitsPolicy)
+	const settings = "stream: S, durable: d, ack_wait: 1h"
+	b.store("s.a", 1, 5000)
+	first := b.reader(settings)
+	b.next(first)
+	require.NoError(t, first.Close(b.ctx))
+	second := b.unconnected(settings)
+	require.Eventually(t, func() bool { return second.Connect(b.ctx) == nil }, patience, time.Millisecond)
+	b.expect(second, 1, 5000)
+}
+
+func TestHaltCommitsThePrefixAndCausesNoRedelivery(t *testing.T) {
+	b := newStream(t, jetstream.LimitsPolicy)
+	b.store("s.a", 1, 10)
+	in := b.reader("stream: S, durable: d, ack_wait: 2s")
+	b.awaitHeld(in.session.feed, 10)
+	halt := &origin.HaltError{Offset: 4, Cause: errors.New("bad")}
+	_, _, ack := b.next(in)
+	require.NoError(t, ack(b.ctx, halt))
+	b.expect(in, 1, 3)
+	for range 8 { // The pauses add up to more than ack_wait.
+		numbers, _, ack := b.next(in)
+		require.Equal(t, []int{4}, numbers)
+		require.NoError(t, ack(b.ctx, halt))
+	}
+	info := b.consumer().CachedInfo()
+	require.EqualValues(t, 3, info.AckFloor.Stream)
+	require.EqualValues(t, 10, info.Delivered.Consumer)
+	b.expect(in, 4, 10)
+}
+
+func TestRedeliveriesAreNotPassedOn(t *testing.T) {
+	b := newStream(t, jetstream.LimitsPolicy)
+	b.store("s.a", 1, 10)
+	in := b.reader("stream: S, durable: d")
+	b.awaitHeld(in.session.feed, 10)
+	_, err := b.conn.Request(in.session.feed.held()[2].msg.Reply, []byte(ackRedeliver), patience)
+	require.NoError(t, err)
+	b.store("s.a", 11, 20)
+	b.expect(in, 1, 20)
+	require.EqualValues(t, 21, b.consumer().CachedInfo().Delivered.Consumer)
+}
+
+func TestDeliveriesThatGoAstrayAreWaitedFor(t *testing.T) {
+	b := newStream(t, jetstream.LimitsPolicy)
+	in := b.reader("stream: S, durable: d, ack_wait: 1s")
+	require.NoError(t, b.conn.PublishRequest(in.session.puller.subject, subscribe(b, "thief").Subject, []byte(`{"batch":3}`)))
+	require.Eventually(t, func() bool { return b.consumer().CachedInfo().NumWaiting == 2 }, patience, time.Millisecond)
+	b.store("s.a", 1, 50)
+	b.expect(in, 1, 50)
+	require.Greater(t, b.consumer().CachedInfo().Delivered.Consumer, uint64(50))
+}
+
+func TestServerRestartKeepsOrderAndIdentity(t *testing.T) {
+	for _, settings := range []string{"stream: S, ack_wait: 1s, durable: d", "stream: S, ack_wait: 1s"} {
+		t.Run(settings, func(t *testing.T) {
+			b := newStream(t, jetstream.LimitsPolicy)
+			b.store("s.a", 1, 10)
+			in := b.reader(settings)
+			identity := in.session.partition.Identity
+			b.awaitHeld(in.session.feed, 10)
+			_, _, ack := b.next(in)
+			b.stop()
+			require.Eventually(t, in.link.conn.IsReconnecting, patience, time.Millisecond)
+			require.Error(t, ack(b.ctx, nil))
+			b.start()
+			require.Eventually(t, b.conn.IsConnected, patience, time.Millisecond)
+			b.store("s.a", 11, 20)
+			b.expect(in, 11, 20)
+			require.Equal(t, identity, in.session.partition.Identity)
+		})
+	}
+}
+
+func TestBufferIsBoundedInBytes(t *testing.T) {
+	b := newStream(t, jetstream.LimitsPolicy)
+	const size, count = 900 << 10, 100
+	for n := range count {
+		_, err := b.js.Publish(b.ctx, "s.a", fmt.Appendf(nil, "%*d", size, n))
+		require.NoError(t, err)
+	}
+	in := b.reader("stream: S, durable: d")
+	b.awaitHeld(in.session.feed, (bufferBytes-pullBytes)/size)
+	require.Eventually(t, func() bool { return b.consumer().CachedInfo().NumWaiting == 0 }, patience, time.Millisecond)
+	require.LessOrEqual(t, b.consumer().CachedInfo().NumAckPending, bufferBytes/size)
+	b.expect(in, 0, count-1)
+}
+
+func TestUnsafeConsumersAreRefused(t *testing.T) {
+	b := newStream(t, jetstream.LimitsPolicy)
+	for name, config := range map[string]jetstream.ConsumerConfig{
+		"none": {AckPolicy: jetstream.AckNonePolicy}, "few": {MaxDeliver: 3}, "other": {FilterSubject: "s.b"},
+	} {
+		config.Durable = name
+		_, err := b.js.CreateConsumer(b.ctx, "S", config)
+		require.NoError(t, err)
+	}
+	_, err := b.js.CreatePushConsumer(b.ctx, "S", jetstream.ConsumerConfig{Durable: "push", DeliverSubject: "x"})
+	require.NoError(t, err)
+	b.reader("stream: S, durable: d")
+	require.Eventually(t, func() bool { return b.consumer().CachedInfo().NumWaiting > 0 }, patience, time.Millisecond)
+
+	for settings, want := range map[string]string{
+		"stream: S, durable: d":                "another instance",
+		"stream: S, durable: none":             "ack_policy",
+		"stream: S, durable: few":              "max_deliver",
+		"stream: S, durable: push":             "push consumer",
+		"subject: s.a, durable: other":         "filters on",
+		"stream: S, durable: gone, bind: true": "not found",
+		"stream: T":                            "create_stream",
+		"subject: t.a":                         `subject "t.a"`,
+	} {
+		require.ErrorContains(t, b.unconnected(settings).Connect(b.ctx), want)
+	}
+}
+
+func TestCreateStreamAndCleanUp(t *testing.T) {
+	b := newBroker(t, server.Options{})
+	in := b.reader("stream: S, subject: s.*, create_stream: true, deliver: last_per_subject")
+	b.store("s.a", 1, 3)
+	b.expect(in, 1, 3)
+	require.NoError(t, in.Close(b.ctx))
+	stream, err := b.js.Stream(b.ctx, "S")
+	require.NoError(t, err)
+	require.Zero(t, stream.CachedInfo().State.Consumers)
+}
