@@ -139,7 +139,9 @@ func (k *Key) partError(i int, err error) error {
 
 // Split cuts a stored row key into its parts, which alias it. It reuses the memory of parts.
 func (k *Key) Split(parts [][]byte, key []byte) ([][]byte, error) {
-	errLayout := func() error { return errors.New("the stored row key does not have the declared parts, separator and salt") }
+	errLayout := func() error {
+		return errors.New("the stored row key does not have the declared parts, separator and salt")
+	}
 	if len(key) < k.prefixLen() {
 		return nil, errLayout()
 	}

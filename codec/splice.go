@@ -36,17 +36,22 @@ func (e *Extractor) Slot(i int, doc []byte) (Slot, error) {
 
 // A Splicer sets the value at one path, and leaves every other byte of a document as it is.
 type Splicer struct {
-	names [][]byte // each quoted and followed by a colon
+	names    [][]byte // each quoted and followed by a colon
+	overhead int
 }
 
 // NewSplicer prepares for a path.
 func NewSplicer(path Path) Splicer {
-	var s Splicer
+	s := Splicer{overhead: len(",null")}
 	for _, step := range path {
-		s.names = append(s.names, AppendName(nil, step))
+		name := AppendName(nil, step)
+		s.names, s.overhead = append(s.names, name), s.overhead+len(name)+len("{}")
 	}
 	return s
 }
+
+// Overhead is the most that Append adds beside the document and the value, with room for a null.
+func (s Splicer) Overhead() int { return s.overhead }
 
 // AppendName appends an object member's name and its colon.
 func AppendName(dst []byte, name string) []byte {

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/tsuna/gohbase/pb"
+	"golang.org/x/sync/errgroup"
 )
 
 // A Family names columns to read. With no qualifiers it names the whole family.
@@ -32,6 +33,23 @@ type Scan struct {
 	Stamps      *StampRange
 	Limit       int // rows; 0 for no limit
 	CacheBlocks bool
+}
+
+// WithPrefix narrows the scan to the keys that start with prefix.
+func (s Scan) WithPrefix(prefix []byte) Scan {
+	if bytes.Compare(prefix, s.Start) > 0 {
+		s.Start = prefix
+	}
+	after := bytes.Clone(prefix)
+	for len(after) > 0 && after[len(after)-1] == 0xff {
+		after = after[:len(after)-1]
+	}
+	if len(after) > 0 {
+		if after[len(after)-1]++; len(s.Stop) == 0 || bytes.Compare(after, s.Stop) < 0 {
+			s.Stop = after
+		}
+	}
+	return s
 }
 
 // Scan calls visit once for each row, in order, whatever fails or moves meanwhile. It retries up to limit times in a
@@ -63,19 +81,22 @@ func (t *Table) Scan(ctx context.Context, scan Scan, limit int, visit func(Row) 
 	return nil
 }
 
-// Divide cuts a scan at the regions' bounds, so that the pieces can run in parallel. They stay right if regions change.
-func (t *Table) Divide(ctx context.Context, scan Scan, limit int) ([]Scan, error) {
+// ScanInParallel cuts a scan at the regions' bounds, and has read run each piece, several at a time. The pieces stay
+// right if regions change meanwhile. The first error ends the others' context.
+func (t *Table) ScanInParallel(ctx context.Context, scan Scan, parallelism, limit int, read func(context.Context, Scan) error) error {
 	locations, err := t.Locations(ctx, limit)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var pieces []Scan
+	readers, ctx := errgroup.WithContext(ctx)
+	readers.SetLimit(parallelism)
 	for _, l := range locations {
 		if bytes.Compare(l.Start, scan.Start) > 0 && (len(scan.Stop) == 0 || bytes.Compare(l.Start, scan.Stop) < 0) {
 			piece := scan
 			piece.Stop, scan.Start = l.Start, l.Start
-			pieces = append(pieces, piece)
+			readers.Go(func() error { return read(ctx, piece) })
 		}
 	}
-	return append(pieces, scan), nil
+	readers.Go(func() error { return read(ctx, scan) })
+	return readers.Wait()
 }

@@ -24,6 +24,7 @@ type Position struct {
 	context.Context
 	Partition *Partition
 	Offset    int64
+	Delivery  int64 // the same for the records of one batch, and new each time that the partition hands one out
 }
 
 type positionKey struct{}

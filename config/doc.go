@@ -1,0 +1,2 @@
+// Package config defines the YAML fields that the hbase_* components share, and parses them.
+package config

@@ -1,0 +1,216 @@
+package hbaseinput
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/connect/connect/internal/hbase"
+	"github.com/connect/connect/internal/memory"
+	"github.com/connect/connect/resources"
+)
+
+const (
+	pageRows         = 2000
+	pageBytes        = 512 << 10
+	progressInterval = 10 * time.Second
+	nackPause        = time.Second
+	loggedMisfits    = 10
+)
+
+// A page is the rows of one batch, kept until it is acknowledged.
+type page struct {
+	bodies []byte
+	rows   []pageRow
+}
+
+type pageRow struct {
+	end   int
+	stamp int64
+	err   error
+}
+
+// An input scans in the background from Connect until Close, which waits for it.
+type input struct {
+	*settings
+	table   *hbase.Table
+	release func()
+	log     *service.Logger
+	scanned *service.MetricCounter
+
+	pages  chan *page
+	budget int64
+	room   *semaphore.Weighted // held by the pages that are not acknowledged
+	ended  chan struct{}       // closed once every page is acknowledged, or the scan has failed with err
+	err    error
+
+	rows, misfits atomic.Int64
+	life          context.Context
+	end           context.CancelFunc
+	work          sync.WaitGroup
+}
+
+func newInput(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
+	s, err := parseSettings(conf)
+	if err != nil {
+		return nil, err
+	}
+	client, release, err := resources.Acquire(conf, res)
+	if err != nil {
+		return nil, err
+	}
+	in := &input{
+		settings: s, table: client.Table(s.table), release: release, log: res.Logger(), scanned: res.Metrics().NewCounter("hbase_rows_scanned"),
+		pages: make(chan *page), budget: int64(memory.Budget() / 2), ended: make(chan struct{}),
+	}
+	in.room = semaphore.NewWeighted(in.budget)
+	in.life, in.end = context.WithCancel(context.Background())
+	return in, nil
+}
+
+func (in *input) Connect(ctx context.Context) error {
+	if err := in.table.Await(ctx, in.families, hbase.Forever); err != nil {
+		return err
+	}
+	in.work.Go(func() {
+		defer close(in.ended)
+		in.err = in.scanAll(in.life)
+	})
+	in.work.Go(in.logProgress)
+	return nil
+}
+
+func (in *input) scanAll(ctx context.Context) (err error) {
+	start := time.Now()
+	if in.scan.Limit > 0 {
+		err = in.scanPiece(ctx, in.scan)
+	} else {
+		err = in.table.ScanInParallel(ctx, in.scan, in.parallelism, hbase.Forever, in.scanPiece)
+	}
+	if err != nil {
+		return fmt.Errorf("the scan of table %s stopped short: %w", in.table.Name(), err)
+	}
+	if err := in.room.Acquire(ctx, in.budget); err != nil {
+		return err
+	}
+	in.log.Infof("Scanned %d rows of table %s in %s", in.rows.Load(), in.table.Name(), time.Since(start).Round(time.Millisecond))
+	if n := in.misfits.Load(); n > 0 {
+		in.log.Errorf("%d of them did not fit the schema, and were flagged with an error", n)
+	}
+	return service.ErrEndOfInput
+}
+
+func (in *input) logProgress() {
+	for {
+		select {
+		case <-time.After(progressInterval):
+			in.log.Infof("Scanned %d rows of table %s so far", in.rows.Load(), in.table.Name())
+		case <-in.ended:
+			return
+		}
+	}
+}
+
+func (in *input) scanPiece(ctx context.Context, piece hbase.Scan) error {
+	p := &page{}
+	err := in.table.Scan(ctx, piece, hbase.Forever, func(row hbase.Row) error {
+		if in.add(p, row); len(p.rows) < pageRows && len(p.bodies) < pageBytes {
+			return nil
+		}
+		full := p
+		p = &page{bodies: make([]byte, 0, min(len(full.bodies), pageBytes)*17/16), rows: make([]pageRow, 0, len(full.rows))}
+		return in.offer(ctx, full)
+	})
+	if err != nil || len(p.rows) == 0 {
+		return err
+	}
+	return in.offer(ctx, p)
+}
+
+func (in *input) add(p *page, row hbase.Row) {
+	var r pageRow
+	if p.bodies, r.stamp, r.err = in.renderer.Append(p.bodies, row); r.err != nil {
+		key := hbase.FormatKey(row.Key)
+		r.err = fmt.Errorf("table %s: %w", in.table.Name(), r.err)
+		p.bodies, _ = jsontext.AppendQuote(append(p.bodies, `{"row_key":`...), key)
+		if p.bodies = append(p.bodies, '}'); in.misfits.Add(1) <= loggedMisfits {
+			in.log.Errorf("Row %.200s does not fit the schema: %v", key, r.err)
+		}
+	}
+	r.end = len(p.bodies)
+	p.rows = append(p.rows, r)
+}
+
+func (in *input) cost(p *page) int64 {
+	return min(int64(len(p.bodies)+len(p.rows)*memory.MessageOverhead), in.budget)
+}
+
+func (in *input) offer(ctx context.Context, p *page) error {
+	if err := in.room.Acquire(ctx, in.cost(p)); err != nil {
+		return err
+	}
+	in.rows.Add(int64(len(p.rows)))
+	in.scanned.Incr(int64(len(p.rows)))
+	select {
+	case in.pages <- p:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
+	select {
+	case p := <-in.pages:
+		return p.messages(), func(_ context.Context, nack error) error {
+			in.settle(p, nack)
+			return nil
+		}, nil
+	case <-in.ended:
+		return nil, nil, in.err
+	case <-ctx.Done():
+		return nil, nil, ctx.Err()
+	}
+}
+
+func (p *page) messages() service.MessageBatch {
+	batch, start := make(service.MessageBatch, len(p.rows)), 0
+	for i, row := range p.rows {
+		batch[i], start = service.NewMessage(p.bodies[start:row.end:row.end]), row.end
+		if batch[i].MetaSetMut(metadataTimestamp, row.stamp); row.err != nil {
+			batch[i].SetError(row.err)
+		}
+	}
+	return batch
+}
+
+// settle offers a nacked page again. Pages hold different rows, so their order does not matter.
+func (in *input) settle(p *page, nack error) {
+	if nack == nil {
+		in.room.Release(in.cost(p))
+		return
+	}
+	in.work.Go(func() {
+		select {
+		case <-time.After(nackPause):
+			select {
+			case in.pages <- p:
+			case <-in.life.Done():
+			}
+		case <-in.life.Done():
+		}
+	})
+}
+
+func (in *input) Close(context.Context) error {
+	in.end()
+	in.work.Wait()
+	in.release()
+	return nil
+}

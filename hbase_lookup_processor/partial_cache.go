@@ -1,0 +1,135 @@
+package hbaselookup
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/connect/connect/internal/keysort"
+)
+
+// entryOverhead is what the list and the map spend on one row.
+const entryOverhead = 170
+
+// A partialCache keeps the rows most recently used. It never keeps a failure.
+type partialCache struct {
+	cacheSettings
+	table   *tableReader
+	metrics cacheMetrics
+	epoch   time.Time // entries hold times since this, which need no pointer
+
+	mu      sync.Mutex // guards the fields below; never held during a load
+	rows    *simplelru.LRU[string, entry]
+	bytes   int
+	loading []*load
+}
+
+type entry struct {
+	row           []byte // nil for a row that does not exist
+	read, touched time.Duration
+}
+
+// A load is one batch's misses on their way from HBase. Other batches that miss the same keys wait for it.
+type load struct {
+	keys    [][]byte // sorted
+	results []result // set before done closes
+	done    chan struct{}
+}
+
+// A claim is where a group of messages will find its row.
+type claim struct {
+	load *load
+	key  int
+}
+
+func newPartialCache(table *tableReader, m *service.Metrics) *partialCache {
+	c := &partialCache{cacheSettings: table.settings.cache, table: table, metrics: newCacheMetrics(m), epoch: time.Now()}
+	c.rows, _ = simplelru.NewLRU(c.maxRows, func(key string, e entry) { c.bytes -= entryOverhead + len(key) + len(e.row) })
+	return c
+}
+
+func (c *partialCache) find(ctx context.Context, keys *keyList, wanted []int32, results []result) {
+	now, asked := time.Since(c.epoch), len(wanted)
+	own := &load{done: make(chan struct{})}
+
+	c.mu.Lock()
+	misses := keysort.Sort(c.takeHits(keys, wanted, results, now), keys.at)
+	claims := make([]claim, misses.Len())
+	for g := range claims {
+		claims[g] = c.claim(own, keys.at(misses.At(g)[0]))
+	}
+	if len(own.keys) > 0 {
+		c.loading = append(c.loading, own)
+	}
+	c.mu.Unlock()
+
+	c.metrics.hits.Incr(int64(asked - len(misses.Items)))
+	c.metrics.misses.Incr(int64(len(misses.Items)))
+	if len(own.keys) > 0 {
+		c.fetch(ctx, own, now)
+	}
+	for g, claim := range claims {
+		<-claim.load.done // its own context ends it at shutdown, as ours does
+		share(results, misses.At(g), claim.load.results[claim.key])
+	}
+}
+
+// takeHits returns the messages that missed. The caller holds mu.
+func (c *partialCache) takeHits(keys *keyList, wanted []int32, results []result, now time.Duration) []int32 {
+	text := string(keys.bytes) // one copy, instead of one for each key
+	return slices.DeleteFunc(wanted, func(i int32) bool {
+		start, end := keys.bounds(i)
+		e, hit := c.rows.Get(text[start:end])
+		if !hit || c.expireAfterWrite > 0 && now-e.read >= c.expireAfterWrite || c.expireAfterAccess > 0 && now-e.touched >= c.expireAfterAccess {
+			return false
+		}
+		if c.expireAfterAccess > 0 && e.touched < now {
+			e.touched = now
+			c.rows.Add(text[start:end], e) // the entry keeps its own copy of the key
+		}
+		results[i].row = e.row
+		return true
+	})
+}
+
+// claim joins a load that has the key, or else adds it to own. The caller holds mu.
+func (c *partialCache) claim(own *load, key []byte) claim {
+	for _, other := range c.loading {
+		if i, found := slices.BinarySearchFunc(other.keys, key, bytes.Compare); found {
+			return claim{other, i}
+		}
+	}
+	own.keys = append(own.keys, key)
+	return claim{own, len(own.keys) - 1}
+}
+
+// fetch dates its rows from before the read, so that a slow one does not lengthen their life.
+func (c *partialCache) fetch(ctx context.Context, l *load, started time.Duration) {
+	l.results = c.table.get(ctx, l.keys)
+	c.metrics.loaded(len(l.keys), time.Since(c.epoch)-started)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer close(l.done)
+	c.loading = slices.DeleteFunc(c.loading, func(other *load) bool { return other == l })
+	evicted := 0
+	for i, found := range l.results {
+		key := string(l.keys[i])
+		if c.rows.Remove(key); found.err != nil || found.row == nil && !c.cacheMissing {
+			continue
+		}
+		if c.bytes += entryOverhead + len(key) + len(found.row); c.rows.Add(key, entry{found.row, started, started}) {
+			evicted++
+		}
+		for ; c.bytes > c.maxBytes; evicted++ {
+			c.rows.RemoveOldest()
+		}
+	}
+	c.metrics.evictions.Incr(int64(evicted))
+	c.metrics.holds(c.rows.Len(), c.bytes)
+}

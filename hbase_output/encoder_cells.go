@@ -1,0 +1,142 @@
+package hbaseoutput
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/connect/connect/codec"
+	"github.com/connect/connect/internal/hbase"
+	"github.com/connect/connect/internal/schema"
+)
+
+var one = codec.Value{Form: codec.Literal, Data: []byte("1")}
+
+// encodeCells adds the current message's cells. An aggregate's cell holds what the message adds to the total.
+func (e *encoder) encodeCells() error {
+	first, anyPresent, anyDynamic := len(e.batch.cells), false, false
+	for i := range e.schema.Columns {
+		column, v := &e.schema.Columns[i], e.columnValues[i]
+		if column.Aggregate == schema.Count && column.Source.IsZero() {
+			v = one
+		}
+		if v.Form != codec.Absent {
+			e.present[i], anyPresent = true, true
+		}
+		anyDynamic = anyDynamic || column.Dynamic
+		var err error
+		switch {
+		case v.Form == codec.Absent && e.absent == policyError:
+			err = fmt.Errorf("%s is absent", column.Source)
+		case v.Form == codec.Absent && e.absent == policySkip:
+		case column.Dynamic:
+			err = e.encodeDynamic(i, v)
+		case v.Form == codec.Absent:
+			err = e.encodeCell(i, nil, codec.Value{Form: codec.Null})
+		default:
+			err = e.encodeCell(i, nil, v)
+		}
+		if err != nil {
+			return fmt.Errorf("column %s: %w", column, err)
+		}
+	}
+	if !anyPresent {
+		return errors.New("the message has none of the declared fields")
+	}
+	e.change.cells = span{uint32(first), uint32(len(e.batch.cells))}
+	e.change.complete = !anyDynamic && len(e.batch.cells)-first == len(e.schema.Columns)
+	return nil
+}
+
+func (e *encoder) encodeDynamic(i int, object codec.Value) error {
+	if object.Form == codec.Absent || object.Form == codec.Null {
+		return nil
+	}
+	column := &e.schema.Columns[i]
+	return e.members.Members(object, func(qualifier []byte, v codec.Value) error {
+		if p := e.position; p != nil && p.column.Compare(column.Family, qualifier) == 0 {
+			return fmt.Errorf("key %q names the position cell", qualifier)
+		}
+		if j, declared := e.schema.Find(column.Family, qualifier); declared {
+			if slices.Equal(e.schema.Columns[j].Source.Field, append(slices.Clip(column.Source.Field), string(qualifier))) {
+				return nil // that column stores this very member, with its own type
+			}
+			return fmt.Errorf("key %q names a declared column, which has another source", qualifier)
+		}
+		if err := e.encodeCell(i, qualifier, v); err != nil {
+			return fmt.Errorf("key %.100q: %w", qualifier, err)
+		}
+		return nil
+	})
+}
+
+// encodeCell adds a value or a null. The qualifier is only for a dynamic column.
+func (e *encoder) encodeCell(i int, qualifier []byte, v codec.Value) (err error) {
+	b, column := e.batch, &e.schema.Columns[i]
+	null := column.Format.IsNull(v)
+	if column.Aggregate == schema.Count && !column.Source.IsZero() { // it counts values of any type
+		null, v = v.Form == codec.Null, one
+	}
+	if null && (e.nulls == policySkip || column.Aggregate != schema.Plain) {
+		return nil
+	}
+	c := cell{column: int32(i), erase: null && e.nulls == policyDelete}
+	c.qualifier.start = uint32(len(b.arena))
+	b.arena = append(b.arena, qualifier...)
+	c.qualifier.end, c.value.start = uint32(len(b.arena)), uint32(len(b.arena))
+	if !null {
+		b.arena, err = column.Format.AppendCell(b.arena, v)
+	} else if !c.erase {
+		b.arena = column.Format.AppendNull(b.arena)
+	}
+	c.value.end = uint32(len(b.arena))
+
+	// One oversized cell would make the server refuse every row sent with it.
+	size := hbase.CellOverhead + int(e.change.key.end-e.change.key.start) + len(column.Family) + len(e.qualifierOf(b, &c)) + len(b.at(c.value))
+	switch {
+	case err != nil:
+		return err
+	case size > e.maxCellBytes:
+		return fmt.Errorf("the cell has %d bytes, and hbase.server.keyvalue.maxsize allows %d", size, e.maxCellBytes)
+	case int(e.change.size)+size > maxChangeBytes:
+		return fmt.Errorf("the message's cells pass the limit of %d bytes", maxChangeBytes)
+	}
+	e.change.size += uint32(size)
+	e.change.erases = e.change.erases || c.erase
+	b.cells = append(b.cells, c)
+	return nil
+}
+
+func (s *settings) qualifierOf(b *batch, c *cell) []byte {
+	if column := &s.schema.Columns[c.column]; !column.Dynamic {
+		return column.Qualifier
+	}
+	return b.at(c.qualifier)
+}
+
+// encodePlace notes where the message stands in its source.
+func (e *encoder) encodePlace() error {
+	b := e.batch
+	at, position := &b.places[e.change.message], b.positions[e.change.message]
+	if position != nil && e.position.source.IsZero() {
+		at.source, at.partition = position.Partition.Source, position.Partition.Index
+	}
+	if !e.position.source.IsZero() {
+		v := e.extras[sourceValue]
+		if len(bytes.TrimSpace(v.Data)) == 0 {
+			return errors.New("position.source: the value is absent, null or empty")
+		}
+		at.source = string(v.Data)
+	}
+	var err error
+	switch {
+	case !e.position.sequence.IsZero():
+		at.sequence, err = e.number(sequenceValue, &bigint)
+	case position == nil:
+		err = errors.New("totals need each message's position, and this input gives none; read Kafka or JetStream, or set position.sequence")
+	default:
+		at.identity, at.sequence = position.Partition.Identity, position.Offset
+	}
+	return err
+}

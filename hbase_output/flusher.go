@@ -1,0 +1,211 @@
+package hbaseoutput
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/connect/connect/codec"
+	"github.com/connect/connect/internal/hbase"
+	"github.com/connect/connect/internal/origin"
+)
+
+// overlappingFlushes lets the client prepare one flush while the servers work on another. More would only make each
+// smaller, and a large flush merges more.
+const overlappingFlushes = 2
+
+// A flusher takes batches from the queue and stores them.
+//
+//  1. Each flush has a stamp above all earlier ones, and keeps it through retries. Its delete markers carry the stamp,
+//     and its puts the next millisecond. So the order in which calls land does not matter.
+//  2. A flush takes its stamp first and checks its partitions' leases after. So the stamp is below any that the
+//     partition's next owner will take.
+type flusher struct {
+	*settings
+	tables  []*hbase.Table
+	queue   *queue
+	halts   halts
+	clock   *clock
+	totals  *totals // nil without aggregates
+	log     *service.Logger
+	metrics *metrics
+	work    sync.WaitGroup // the flushes in flight and the clock's upkeep; awaited by run
+}
+
+func newFlusher(s *settings, client *hbase.Client, q *queue, r *rejects, log *service.Logger, m *metrics) *flusher {
+	f := &flusher{settings: s, queue: q, log: log, metrics: m, halts: newHalts(s, r.hasOutput())}
+	for _, name := range s.tables {
+		f.tables = append(f.tables, client.Table(name))
+	}
+	f.clock = &clock{log: log, background: &f.work}
+	if !s.localClock {
+		f.clock.read = func(ctx context.Context, limit int) (hbase.ClockReading, error) {
+			return f.tables[0].ReadClock(ctx, s.schema.Columns[0].Family, limit)
+		}
+	}
+	if s.position != nil {
+		f.totals = newTotals(f, r)
+	}
+	return f
+}
+
+// open waits until the tables are there and the clock is known.
+func (f *flusher) open(ctx context.Context) error {
+	for _, table := range f.tables {
+		if f.createTable {
+			if err := table.Create(ctx, f.families(), splitKeys(f.schema.Key.Salt())); err != nil {
+				return err
+			}
+		}
+		if err := table.Await(ctx, f.families(), hbase.Forever); err != nil {
+			return err
+		}
+	}
+	if !f.stamp.IsZero() {
+		return nil
+	}
+	return f.clock.set(ctx)
+}
+
+// splitKeys gives a salted table one region for each first hex digit.
+func splitKeys(salt codec.Salt) [][]byte {
+	var keys [][]byte
+	if salt.HexChars > 0 {
+		for _, digit := range []byte("123456789abcdef") {
+			keys = append(keys, []byte{digit})
+		}
+	}
+	return keys
+}
+
+func (f *flusher) run(ctx context.Context) {
+	defer f.work.Wait()
+	slots := make(chan struct{}, overlappingFlushes)
+	if f.totals != nil || !f.stamp.IsZero() { // totals build on the last flush, and stamps from messages can tie
+		slots = make(chan struct{}, 1)
+	}
+	for {
+		slots <- struct{}{}
+		batches := f.queue.take(ctx)
+		if batches == nil {
+			return
+		}
+		start := time.Now()
+		f.halts.apply(batches)
+		store, err := f.prepare(ctx, batches)
+		if err != nil {
+			return
+		}
+		f.work.Go(func() {
+			defer func() { <-slots }()
+			if store() == nil { // it fails only at Close, and the batches then stay unacknowledged
+				f.metrics.flushed(batches, time.Since(start))
+				f.queue.finish(batches)
+			}
+		})
+	}
+}
+
+// prepare does what must happen in the order of flushes, and returns the rest.
+func (f *flusher) prepare(ctx context.Context, batches []*batch) (store func() error, err error) {
+	if f.totals != nil {
+		return func() error { return f.totals.store(ctx, batches) }, nil
+	}
+	stamp, err := f.stampAndFence(ctx, batches)
+	return func() error {
+		return f.eachTable(batches, func(table *hbase.Table, groups *rowGroups) error {
+			return f.write(ctx, table, &mergedRows{rowGroups: groups, settings: f.settings, stamp: stamp})
+		})
+	}, err
+}
+
+// stampAndFence returns a stamp that may be used for every message that has not failed.
+func (f *flusher) stampAndFence(ctx context.Context, batches []*batch) (stamp int64, err error) {
+	if f.stamp.IsZero() {
+		if stamp, err = f.clock.next(ctx); err != nil {
+			return 0, err
+		}
+	}
+	var held *origin.Lease
+	for _, b := range batches {
+		for i, position := range b.positions {
+			if position == nil || position.Partition.Lease == nil || position.Partition.Lease == held {
+				continue
+			}
+			if err := f.awaitLease(ctx, position.Partition); errors.Is(err, origin.ErrLost) {
+				b.fail(i, err)
+			} else if err != nil {
+				return 0, err
+			} else {
+				held = position.Partition.Lease
+			}
+		}
+	}
+	return stamp, nil
+}
+
+func (f *flusher) awaitLease(ctx context.Context, partition *origin.Partition) error {
+	const poll, warnAfter = 5 * time.Millisecond, 400
+	for polls := 0; !partition.Lease.Held(); polls++ {
+		if partition.Lease.Lost() {
+			return origin.ErrLost
+		}
+		if polls == warnAfter {
+			f.log.Warnf("Writing is paused until Kafka confirms that %q partition %d is still ours", partition.Source, partition.Index)
+		}
+		if err := sleep(ctx, poll); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// eachTable groups the batches' changes by row and stores each table's in parallel.
+func (f *flusher) eachTable(batches []*batch, store func(*hbase.Table, *rowGroups) error) error {
+	var tables errgroup.Group
+	for i, groups := range groupByRow(batches, len(f.tables), !f.stamp.IsZero()) {
+		if groups.Len() > 0 {
+			tables.Go(func() error { return store(f.tables[i], groups) })
+		}
+	}
+	return tables.Wait()
+}
+
+func (f *flusher) write(ctx context.Context, table *hbase.Table, rows *mergedRows) error {
+	failed := table.Mutate(ctx, rows)
+	f.metrics.wrote(rows, len(rows.Items))
+	for row, err := range failed {
+		if _, rejected := errors.AsType[*hbase.RejectedError](err); !rejected {
+			return err
+		}
+		if err := f.isolate(ctx, table, rows, row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isolate finds which of a refused row's changes are at fault, and stores the others. It adds them from last to first,
+// so that no attempt stores a cell that a later change would have replaced.
+func (f *flusher) isolate(ctx context.Context, table *hbase.Table, rows *mergedRows, row int) error {
+	var accepted []int32
+	for _, ref := range slices.Backward(rows.At(row)) {
+		trial := *rows
+		trial.rowGroups = rows.only(append([]int32{ref}, accepted...))
+		err := table.Mutate(ctx, &trial)[0]
+		if _, rejected := errors.AsType[*hbase.RejectedError](err); rejected {
+			rows.reject(ref, fmt.Errorf("table %s: %w", table.Name(), err))
+		} else if err != nil {
+			return err
+		} else {
+			accepted = trial.Items
+		}
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+package hbaseoutput
+
+import (
+	"slices"
+
+	"github.com/connect/connect/internal/hbase"
+	"github.com/connect/connect/internal/schema"
+)
+
+// mergedRows writes each group as the fewest cells that leave the row as its changes would, applied in order.
+type mergedRows struct {
+	*rowGroups
+	settings *settings
+	stamp    int64 // of the flush; unused if the messages bring their own
+}
+
+// Size implements hbase.Mutations.
+func (m *mergedRows) Size(group int) int {
+	size := 0
+	for _, ref := range slices.Backward(m.At(group)) {
+		_, c := m.change(ref)
+		if size += int(c.size); c.complete || c.deletesRow {
+			break
+		}
+	}
+	return size
+}
+
+// Encode implements hbase.Mutations.
+func (m *mergedRows) Encode(group int, w *hbase.MutationWriter) {
+	refs := m.At(group)
+	deleteStamp, putStamp := m.stamp, m.stamp+1
+	if !m.settings.stamp.IsZero() {
+		_, c := m.change(refs[0])
+		deleteStamp, putStamp = c.stamp, c.stamp
+	}
+	// A marker goes out even if a put follows it, because it must also hide the versions stored before this flush.
+	var erased cellSet
+	for i, ref := range slices.Backward(refs) {
+		b, c := m.change(ref)
+		if c.deletesRow {
+			m.encodeDelete(w, deleteStamp)
+			refs = refs[i+1:]
+			break
+		}
+		if !c.erases {
+			continue
+		}
+		for _, cell := range b.cellsOf(c) {
+			if column := &m.settings.schema.Columns[cell.column]; cell.erase && erased.add(column, b, cell) {
+				w.Delete(hbase.DeleteColumn, column.Family, m.settings.qualifierOf(b, &cell), deleteStamp)
+			}
+		}
+	}
+	m.encodePuts(w, refs, putStamp)
+}
+
+func (m *mergedRows) encodeDelete(w *hbase.MutationWriter, stamp int64) {
+	if m.settings.deleteRow {
+		w.DeleteRow(stamp)
+		return
+	}
+	for i := range m.settings.schema.Columns {
+		if column := &m.settings.schema.Columns[i]; column.Dynamic {
+			w.Delete(hbase.DeleteFamily, column.Family, nil, stamp)
+		} else {
+			w.Delete(hbase.DeleteColumn, column.Family, column.Qualifier, stamp)
+		}
+	}
+}
+
+// encodePuts writes the last value of each plain column, unless that is a delete.
+func (m *mergedRows) encodePuts(w *hbase.MutationWriter, refs []int32, stamp int64) {
+	var written cellSet
+	for _, ref := range slices.Backward(refs) {
+		b, c := m.change(ref)
+		for _, cell := range slices.Backward(b.cellsOf(c)) {
+			if column := &m.settings.schema.Columns[cell.column]; written.add(column, b, cell) && !cell.erase && column.Aggregate == schema.Plain {
+				w.Put(column.Family, m.settings.qualifierOf(b, &cell), b.at(cell.value), stamp, c.ttl)
+			}
+		}
+		if c.complete {
+			return
+		}
+	}
+}
+
+// A cellSet holds the columns of one row. For up to 256 declared ones it allocates nothing.
+type cellSet struct {
+	declared [4]uint64
+	others   map[cellName]struct{}
+}
+
+type cellName struct {
+	column    int32
+	qualifier string
+}
+
+// add reports whether the cell's column is new to the set.
+func (s *cellSet) add(column *schema.Column, b *batch, c cell) bool {
+	if word, bit := int(c.column/64), uint64(1)<<(c.column%64); !column.Dynamic && word < len(s.declared) {
+		isNew := s.declared[word]&bit == 0
+		s.declared[word] |= bit
+		return isNew
+	}
+	if s.others == nil {
+		s.others = map[cellName]struct{}{}
+	}
+	before := len(s.others)
+	s.others[cellName{c.column, string(b.at(c.qualifier))}] = struct{}{}
+	return len(s.others) > before
+}

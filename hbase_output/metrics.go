@@ -1,0 +1,53 @@
+package hbaseoutput
+
+import (
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/connect/connect/internal/hbase"
+)
+
+type metrics struct {
+	rows, bytes, merged      *service.MetricCounter
+	flushes, flushedMessages *service.MetricCounter
+	nacks, deadLetters       *service.MetricCounter
+	flushLatency             *service.MetricTimer
+	oldestUnacked            *service.MetricGauge
+}
+
+func newMetrics(m *service.Metrics) *metrics {
+	made := &metrics{
+		rows:            m.NewCounter("hbase_rows_written"),
+		bytes:           m.NewCounter("hbase_bytes_written"),
+		merged:          m.NewCounter("hbase_changes_merged"),
+		flushes:         m.NewCounter("hbase_flushes"),
+		flushedMessages: m.NewCounter("hbase_flushed_messages"),
+		nacks:           m.NewCounter("hbase_nacks"),
+		deadLetters:     m.NewCounter("hbase_dead_letters"),
+		flushLatency:    m.NewTimer("hbase_flush_latency_ns"),
+		oldestUnacked:   m.NewGauge("hbase_oldest_unacked_seconds"),
+	}
+	// An alert on a counter's increase misses the first one unless it has seen the counter at 0.
+	made.nacks.Incr(0)
+	made.deadLetters.Incr(0)
+	return made
+}
+
+func (m *metrics) wrote(rows hbase.Mutations, changes int) {
+	bytes := 0
+	for row := range rows.Len() {
+		bytes += rows.Size(row)
+	}
+	m.rows.Incr(int64(rows.Len()))
+	m.bytes.Incr(int64(bytes))
+	m.merged.Incr(int64(changes - rows.Len()))
+}
+
+func (m *metrics) flushed(batches []*batch, took time.Duration) {
+	m.flushes.Incr(1)
+	m.flushLatency.Timing(took.Nanoseconds())
+	for _, b := range batches {
+		m.flushedMessages.Incr(int64(len(b.messages)))
+	}
+}

@@ -1,0 +1,181 @@
+package hbaseoutput
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/connect/connect/internal/gate"
+	"github.com/connect/connect/internal/hbase"
+	"github.com/connect/connect/resources"
+)
+
+const (
+	// gatherPeriod and gatherCount are the engine's own batching, which joins messages that arrive one at a time.
+	gatherPeriod = 5 * time.Millisecond
+	gatherCount  = 2000
+	// unreadyAfter is how long HBase may fail before the output reports that it is not connected.
+	unreadyAfter = 5 * time.Second
+)
+
+// An output writes messages to HBase.
+//
+//  1. A message is acknowledged only after HBase confirmed its row, or the dead letter output accepted it.
+//  2. Batches are queued in the order of their tickets, which is the input's.
+//  3. No passing fault is nacked, because a nacked message returns after newer ones.
+//
+// The watchdog runs from construction and the flusher from the first Connect. Close ends and awaits both.
+type output struct {
+	*settings
+	log     *service.Logger
+	metrics *metrics
+	client  *hbase.Client
+	release func()
+
+	encoders sync.Pool // of *encoder
+	unused   *unusedFields
+	rejects  *rejects
+	queue    *queue
+	flusher  *flusher
+	watchdog *watchdog
+
+	life    context.Context // ends at Close
+	end     context.CancelFunc
+	work    sync.WaitGroup
+	started bool // the engine never calls Connect concurrently
+
+	// resumable holds queued batches whose WriteBatch has reported ErrNotConnected, and will be called again.
+	resumable sync.Map // *gate.Ticket to *batch
+}
+
+func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
+	s, err := parseSettings(conf)
+	if err != nil {
+		return nil, service.BatchPolicy{}, 0, err
+	}
+	policy, err := gate.WithTickets(s.thresholds.enginePolicy())
+	if err != nil {
+		return nil, policy, 0, err
+	}
+	o := &output{settings: s, log: res.Logger(), metrics: newMetrics(res.Metrics())}
+	if o.client, o.release, err = resources.Acquire(conf, res); err != nil {
+		return nil, policy, 0, err
+	}
+	if o.rejects, err = newRejects(conf, o.log, o.metrics); err != nil {
+		o.release()
+		return nil, policy, 0, err
+	}
+	o.encoders.New = func() any { return newEncoder(s, o.client.MaxCellBytes()) }
+	o.unused = newUnusedFields(s.schema, o.log)
+	o.queue = newQueue(s.thresholds, s.maxInFlight)
+	o.flusher = newFlusher(s, o.client, o.queue, o.rejects, o.log, o.metrics)
+	o.watchdog = newWatchdog(s.giveUpAfter, o.client, o.log, o.metrics)
+	o.life, o.end = context.WithCancel(context.Background())
+	o.work.Go(func() { o.watchdog.run(o.life) })
+	return o, policy, s.maxInFlight, nil
+}
+
+// Connect blocks until HBase is ready, since the engine would log every failed attempt. The client says what is wrong.
+func (o *output) Connect(ctx context.Context) error {
+	if o.started {
+		return o.awaitRecovery(ctx)
+	}
+	if err := o.flusher.open(ctx); err != nil {
+		return err
+	}
+	o.started = true
+	o.work.Go(func() { o.flusher.run(o.life) })
+	return nil
+}
+
+func (o *output) awaitRecovery(ctx context.Context) error {
+	for {
+		if lasted, _ := o.client.Trouble(); lasted < unreadyAfter {
+			return nil
+		}
+		if err := sleep(ctx, 20*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}
+
+func (o *output) WriteBatch(ctx context.Context, messages service.MessageBatch) error {
+	ticket := gate.TicketOf(messages)
+	var b *batch
+	if resumed, found := o.resumable.LoadAndDelete(ticket); found {
+		b = resumed.(*batch) //nolint:forcetypeassert // the map holds nothing else
+	} else {
+		b = o.encode(messages)
+		o.watchdog.hold(b)
+		if err := o.queueInTurn(ctx, ticket, b); err != nil {
+			return err
+		}
+	}
+	if err := o.awaitFlush(ctx, b); err != nil {
+		o.resumable.Store(ticket, b)
+		return err
+	}
+	if err := o.rejects.deadLetter(ctx, b); err != nil {
+		return err
+	}
+	err := o.rejects.nack(b)
+	o.watchdog.settle(b, err)
+	return err
+}
+
+func (o *output) encode(messages service.MessageBatch) *batch {
+	e := o.encoders.Get().(*encoder) //nolint:forcetypeassert // the pool holds nothing else
+	defer o.encoders.Put(e)
+	b := e.encode(messages)
+	o.unused.observe(e.present, len(b.changes))
+	return b
+}
+
+func (o *output) queueInTurn(ctx context.Context, ticket *gate.Ticket, b *batch) error {
+	defer ticket.Release()
+	if err := ticket.Wait(ctx); err != nil {
+		return err
+	}
+	o.rejects.locate(b)
+	return o.queue.push(ctx, b)
+}
+
+// awaitFlush returns ErrNotConnected during an outage, which is the only way to make /ready show it. The batch keeps
+// its place in the queue meanwhile.
+func (o *output) awaitFlush(ctx context.Context, b *batch) error {
+	for {
+		select {
+		case <-b.done:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(time.Second):
+			if lasted, _ := o.client.Trouble(); lasted >= unreadyAfter {
+				return service.ErrNotConnected
+			}
+		}
+	}
+}
+
+// Close abandons what is not confirmed. It was not acknowledged, so the input delivers it again on the next run.
+func (o *output) Close(ctx context.Context) error {
+	o.end()
+	o.work.Wait()
+	o.release()
+	o.unused.warn()
+	if n := o.watchdog.held(); n > 0 {
+		o.log.Errorf("Shut down with %d messages that HBase has not confirmed. They are not acknowledged, so their offsets stay uncommitted.", n)
+	}
+	return o.rejects.close(ctx)
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,162 @@
+package hbaseoutput
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/connect/connect/internal/origin"
+)
+
+const (
+	maxRemembered  = 10_000
+	reportInterval = 30 * time.Second
+)
+
+// rejects deals with the messages that were not stored.
+type rejects struct {
+	output  *service.OwnedOutput // nil if there is none
+	log     *service.Logger
+	metrics *metrics
+
+	reported atomic.Int64 // when a dead letter was last logged, in Unix seconds
+
+	// These are used only by locate, which tickets call one at a time.
+	received int
+	seed     maphash.Seed
+	numbers  map[uint64]int // of bad messages, by hash, so that one keeps its number when it comes again
+}
+
+func newRejects(conf *service.ParsedConfig, log *service.Logger, m *metrics) (*rejects, error) {
+	r := &rejects{log: log, metrics: m, seed: maphash.MakeSeed(), numbers: map[uint64]int{}}
+	if !conf.Contains(fieldDeadLetter) {
+		return r, nil
+	}
+	var err error
+	if r.output, err = conf.FieldOutput(fieldDeadLetter); err != nil {
+		return nil, err
+	}
+	return r, r.output.Prime() // or Close would hang if it was never used
+}
+
+func (r *rejects) hasOutput() bool { return r.output != nil }
+
+// locate numbers the bad messages whose input gives no position. For a file, the number is usually the line's.
+func (r *rejects) locate(b *batch) {
+	repeats := 0
+	for _, i := range b.failedInOrder() {
+		bad, isBad := asBad(b.failures[i])
+		if !isBad || b.positions[i] != nil {
+			continue
+		}
+		body, _ := b.messages[i].AsBytes()
+		hash := maphash.Bytes(r.seed, body)
+		if bad.number = r.numbers[hash]; bad.number != 0 {
+			repeats++
+			continue
+		}
+		if bad.number = r.received + i + 1 - repeats; !r.hasOutput() && len(r.numbers) < maxRemembered {
+			r.numbers[hash] = bad.number
+		}
+	}
+	r.received += len(b.messages) - repeats
+}
+
+func (b *batch) failedInOrder() []int {
+	if len(b.failures) == 0 {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(b.failures))
+}
+
+func describe(b *batch, i int, bad *badMessage) string {
+	if position := b.positions[i]; position != nil {
+		return "at " + position.String()
+	}
+	where := "of this run"
+	if path, found := b.messages[i].MetaGet("path"); found {
+		where += fmt.Sprintf(", from %q", path)
+	}
+	if bad.number == 0 {
+		return where
+	}
+	return fmt.Sprintf("number %d %s", bad.number, where)
+}
+
+// deadLetter sends the batch's bad messages that have not been sent yet, and retries until they are accepted.
+func (r *rejects) deadLetter(ctx context.Context, b *batch) error {
+	var letters service.MessageBatch
+	for _, i := range b.failedInOrder() {
+		bad, isBad := asBad(b.failures[i])
+		if !isBad || bad.deadLettered || !r.hasOutput() {
+			continue
+		}
+		letter := b.messages[i].Copy()
+		letter.MetaSetMut(metadataError, bad.Error())
+		letters, bad.deadLettered = append(letters, letter), true
+		if last, now := r.reported.Load(), time.Now().Unix(); now-last >= int64(reportInterval.Seconds()) && r.reported.CompareAndSwap(last, now) {
+			r.log.Warnf("Sending bad messages to dead_letter, such as the message %s: %v", describe(b, i, bad), bad)
+		}
+	}
+	for pause := 100 * time.Millisecond; len(letters) > 0; pause = min(2*pause, 10*time.Second) {
+		if r.output.WriteBatch(ctx, letters.Copy()) == nil { // the engine logs its errors
+			r.metrics.deadLetters.Incr(int64(len(letters)))
+			break
+		}
+		if err := sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// nack returns the error that marks every message that is neither stored nor dead-lettered, or nil if there is none.
+func (r *rejects) nack(b *batch) error {
+	var marks *service.BatchError
+	var headline error
+	var failed []int
+	for _, i := range b.failedInOrder() {
+		cause := b.failures[i]
+		if bad, isBad := asBad(cause); isBad && bad.deadLettered {
+			continue
+		} else if isBad {
+			cause = fmt.Errorf("bad message %s: %w. Fix the data or the schema, or set `dead_letter` to move past it", describe(b, i, bad), bad)
+		}
+		if marks == nil {
+			if headline = cause; b.positions[i] != nil && !errors.Is(cause, origin.ErrLost) {
+				headline = &origin.HaltError{Offset: b.positions[i].Offset, Cause: cause}
+			}
+			marks = service.NewBatchError(b.messages, headline)
+		}
+		marks.Failed(i, cause)
+		failed = append(failed, i)
+	}
+	if marks == nil {
+		return nil
+	}
+	r.metrics.nacks.Incr(int64(len(failed)))
+	// The engine's batcher passes on only the first failed message's error, for its whole source batch. When that error
+	// is itself the marks, an input or a fallback still learns exactly which messages failed.
+	outer := service.NewBatchError(b.messages, headline)
+	for _, i := range failed {
+		outer.Failed(i, marks.Unwrap())
+	}
+	return outer
+}
+
+func (r *rejects) close(ctx context.Context) error {
+	if !r.hasOutput() {
+		return nil
+	}
+	// The engine closes us with a context that never ends, and the output may be stuck on a letter.
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	return r.output.Close(ctx)
+}

@@ -1,0 +1,226 @@
+package hbaseoutput
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/connect/connect/internal/hbase"
+	"github.com/connect/connect/internal/keysort"
+	"github.com/connect/connect/internal/origin"
+	"github.com/connect/connect/internal/schema"
+)
+
+const blockedPause = 10 * time.Second
+
+// totals stores flushes that have aggregates, one flush at a time.
+//
+//  1. A row's write holds every aggregate and the position at one stamp, above the stored one. So a reader sees totals
+//     together with exactly the position that they include, whichever writes land and in whatever order.
+//  2. A message at or before the row's position is already included, and is skipped.
+//  3. Without keyed, a write applies only if the position is still the one that was read.
+//  4. A bad message reaches the dead letter output before the row's position passes it.
+type totals struct {
+	*flusher
+	rejects    *rejects
+	folder     *folder
+	projection []hbase.Family
+	cache      *totalsCache // nil unless keyed
+}
+
+func newTotals(f *flusher, r *rejects) *totals {
+	t := &totals{flusher: f, rejects: r, folder: newFolder(f.settings)}
+	columns := []schema.Column{f.position.column}
+	for _, i := range t.folder.aggregates {
+		columns = append(columns, f.schema.Columns[i])
+	}
+	slices.SortFunc(columns, func(a, b schema.Column) int { return a.Compare(b.Family, b.Qualifier) })
+	t.projection = schema.Projection(columns)
+	if f.position.keyed {
+		t.cache = newTotalsCache()
+	}
+	return t
+}
+
+func (t *totals) store(ctx context.Context, batches []*batch) error {
+	for i, groups := range groupByRow(batches, len(t.tables), false) {
+		// A row comes round again if another writer got there first, or if the reply to our own write was lost.
+		for round := 0; groups.Len() > 0; round++ {
+			again, err := t.storeRows(ctx, t.tables[i], groups)
+			pause := rand.N(time.Duration(min(round, 20)*5+1) * time.Millisecond) //nolint:gosec // jitter
+			if _, blocked := errors.AsType[blockedError](err); blocked {
+				t.log.Errorf("Blocked writing table %s until this is fixed: %v", t.tables[i].Name(), err)
+				again, pause = groups, blockedPause
+			} else if err != nil {
+				return err
+			}
+			if groups = again; groups.Len() > 0 && sleep(ctx, pause) != nil {
+				return ctx.Err()
+			}
+		}
+	}
+	return nil
+}
+
+// storeRows makes one round, and returns the rows that need another.
+func (t *totals) storeRows(ctx context.Context, table *hbase.Table, groups *rowGroups) (*rowGroups, error) {
+	states, problems, err := t.read(ctx, table, groups)
+	if err != nil {
+		return nil, err
+	}
+	stamp, err := t.stampAndFence(ctx, groups.batches)
+	if err != nil {
+		return nil, err
+	}
+	rows := &totalRows{mergedRows: mergedRows{rowGroups: &rowGroups{flushChanges: groups.flushChanges}, settings: t.settings}, folder: t.folder}
+	for row := range groups.Len() {
+		if err := t.fold(rows, table, groups.At(row), states[row], problems[row], stamp+1); err != nil {
+			return nil, err
+		}
+	}
+	for _, b := range groups.batches {
+		if err := t.rejects.deadLetter(ctx, b); err != nil {
+			return nil, err
+		}
+	}
+	return t.write(ctx, table, rows)
+}
+
+// read returns each row's state, or what is wrong with the row.
+func (t *totals) read(ctx context.Context, table *hbase.Table, groups *rowGroups) ([]rowState, []error, error) {
+	states, problems := make([]rowState, groups.Len()), make([]error, groups.Len())
+	var missing []int
+	var keys [][]byte
+	for row := range states {
+		var cached bool
+		if states[row], cached = t.cache.get(table, groups.Row(row), groups.owner(row)); !cached {
+			missing, keys = append(missing, row), append(keys, groups.Row(row))
+		}
+	}
+	table.Get(ctx, hbase.Lookup{Keys: keys, Families: t.projection, Limit: hbase.Forever, Done: func(key int, row hbase.Row, err error) {
+		if problems[missing[key]] = err; err == nil {
+			states[missing[key]], problems[missing[key]] = t.folder.stateOf(row)
+		}
+	}})
+	return states, problems, ctx.Err()
+}
+
+// owner is the partition of a row's last message, or nil if its input has none.
+func (g *rowGroups) owner(row int) *origin.Partition {
+	refs := g.At(row)
+	if b, c := g.change(refs[len(refs)-1]); b.positions[c.message] != nil {
+		return b.positions[c.message].Partition
+	}
+	return nil
+}
+
+// fold adds a row to rows if any of its messages is new to it.
+func (t *totals) fold(rows *totalRows, table *hbase.Table, refs []int32, old rowState, problem error, stamp int64) error {
+	if b, c := rows.change(refs[0]); problem == nil {
+		if err := t.folder.begin(old, &b.places[c.message]); err != nil {
+			return err
+		}
+	}
+	start := len(rows.Items)
+	var halt error
+	for _, ref := range refs {
+		b, c := rows.change(ref)
+		if b.failed(c.message) {
+			continue
+		}
+		if halt != nil { // the position must not pass a message that will come again
+			b.fail(int(c.message), halt)
+			continue
+		}
+		folded, err := false, problem
+		if err == nil {
+			folded, err = t.folder.add(b, c)
+		}
+		if _, blocked := errors.AsType[blockedError](err); blocked {
+			return err
+		} else if err != nil {
+			halt = t.reject(rows.rowGroups, table, ref, err)
+		} else if folded {
+			rows.Items = append(rows.Items, ref)
+		}
+	}
+	if len(rows.Items) > start {
+		rows.Ends = append(rows.Ends, int32(len(rows.Items)))
+		rows.old, rows.new = append(rows.old, old), append(rows.new, rowState{t.folder.end(), max(stamp, old.stamp+1)})
+	}
+	return nil
+}
+
+// reject fails a message, and returns the error for those that must wait behind it, if any must.
+func (t *totals) reject(groups *rowGroups, table *hbase.Table, ref int32, cause error) error {
+	groups.reject(ref, fmt.Errorf("table %s: %w", table.Name(), cause))
+	b, c := groups.change(ref)
+	return t.halts.haltAt(b, int(c.message))
+}
+
+func (t *totals) write(ctx context.Context, table *hbase.Table, rows *totalRows) (*rowGroups, error) {
+	var failed map[int]error
+	if t.cache != nil {
+		failed = table.Mutate(ctx, rows)
+	} else {
+		failed = table.PutIf(ctx, rows)
+	}
+	t.metrics.wrote(rows, len(rows.Items))
+	var again keysort.Groups
+	for row := range rows.Len() {
+		err := failed[row]
+		switch _, rejected := errors.AsType[*hbase.RejectedError](err); {
+		case err == nil:
+			t.cache.put(table, rows.Row(row), rows.owner(row), rows.new[row])
+		case rejected:
+			for _, ref := range rows.At(row) {
+				_ = t.reject(rows.rowGroups, table, ref, err)
+			}
+		case errors.Is(err, hbase.ErrConditionFailed):
+			again.Items = append(again.Items, rows.At(row)...)
+			again.Ends = append(again.Ends, int32(len(again.Items)))
+		default:
+			return nil, err
+		}
+	}
+	return &rowGroups{rows.flushChanges, again}, nil
+}
+
+// totalRows is the rows that a round writes. Each group is the messages that it folded in.
+type totalRows struct {
+	mergedRows
+	folder   *folder
+	old, new []rowState
+}
+
+// Size implements hbase.Mutations.
+func (r *totalRows) Size(row int) int {
+	_, c := r.change(r.At(row)[0])
+	return int(c.size) + hbase.CellOverhead + len(r.new[row].packed)
+}
+
+// Encode implements hbase.Mutations.
+func (r *totalRows) Encode(row int, w *hbase.MutationWriter) {
+	state, position := r.new[row], &r.settings.position.column
+	cells := cellReader{rest: state.packed}
+	w.Put(position.Family, position.Qualifier, cells.packed(), state.stamp, 0)
+	for _, i := range r.folder.aggregates {
+		column, value := &r.settings.schema.Columns[i], cells.packed()
+		if value == nil {
+			value = column.Format.AppendNull(nil)
+		}
+		w.Put(column.Family, column.Qualifier, value, state.stamp, 0)
+	}
+	if len(r.folder.aggregates) < len(r.settings.schema.Columns) {
+		r.encodePuts(w, r.At(row), state.stamp)
+	}
+}
+
+// Expect implements hbase.ConditionalPuts.
+func (r *totalRows) Expect(row int) (family, qualifier, value []byte) {
+	cells, position := cellReader{rest: r.old[row].packed}, &r.settings.position.column
+	return position.Family, position.Qualifier, cells.packed()
+}
