@@ -17,8 +17,12 @@ var flushOptions = []string{
 var retryOptions = []string{"sink.max-request-write-attempts", "sink.request-timeout", "sink.fail-on-timeout"}
 
 // finishUpsert adds Flink's handling of nulls, and returns the comment on the options that are left.
-func finishUpsert(tb *table, b *block) []string {
-	b.set("absent", "as_null").note("As in Flink, a missing field is a null.")
+func finishUpsert(tb *table, b *block, from *changes) []string {
+	if from != nil && from.format == "debezium" {
+		b.set("absent", "skip").note("A field is missing only where Debezium says that it has not changed. Flink would store the placeholder.")
+	} else {
+		b.set("absent", "as_null").note("As in Flink, a missing field is a null.")
+	}
 	if tb.flag("sink.ignore-null-value") {
 		b.set("nulls", "skip")
 	}
@@ -45,7 +49,7 @@ func (t *translator) upsertWholeRows(tb *table) (*block, error) {
 	notes := tb.tuning("For hbase_lookup, these become its cache:", "lookup.cache", "lookup.cache.max-rows", "lookup.cache.ttl",
 		"lookup.partial-cache.max-rows", "lookup.partial-cache.expire-after-write", "lookup.partial-cache.expire-after-access",
 		"lookup.partial-cache.cache-missing-key", "lookup.partial-cache.caching-missing-key")
-	notes = append(finishUpsert(tb, b), notes...)
+	notes = append(finishUpsert(tb, b, nil), notes...)
 	return newBlock().set("hbase_upsert", b).note(notes...), tb.err
 }
 
@@ -83,7 +87,7 @@ func (t *translator) writeHBase(r *route, tb *table, values []value) (*block, er
 	if i := slices.IndexFunc(values, hasAggregate); i >= 0 {
 		t.position(tb, b, values[i].name)
 	}
-	return newBlock().set("hbase_upsert", b).note(finishUpsert(tb, b)...), tb.err
+	return newBlock().set("hbase_upsert", b).note(finishUpsert(tb, b, r.source.changes)...), tb.err
 }
 
 func families(values []value) *block {

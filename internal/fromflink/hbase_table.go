@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	"github.com/connect/connect/codec"
+	"github.com/connect/connect/config"
 	"github.com/connect/connect/internal/flinksql"
+	"github.com/connect/connect/internal/hbase"
 )
 
 // An hbaseTable is a table by the connector's rules: each ROW is a family, and the one other column is the row key.
@@ -23,6 +25,9 @@ func (t *translator) hbaseTable(tb *table) (*hbaseTable, error) {
 		switch {
 		case !isPhysical(column):
 		case column.Type.Fields != nil:
+			if err := config.CheckFamily(column.Name); err != nil {
+				return nil, column.Errorf("column %q: %v", column.Name, err)
+			}
 			h.families = append(h.families, column)
 			for _, qualifier := range column.Type.Fields {
 				tb.checkCell(qualifier)
@@ -40,9 +45,13 @@ func (t *translator) hbaseTable(tb *table) (*hbaseTable, error) {
 	case tb.PrimaryKey != nil && !slices.Equal(tb.PrimaryKey, []string{h.rowKey.Name}):
 		return nil, tb.Errorf("the primary key of an HBase table must be its row key, %q", h.rowKey.Name)
 	}
-	name := tb.staticName(tb.required("table-name"))
-	tb.address = "HBase table " + strings.TrimPrefix(name, "default:")
-	h.head.set("table", name)
+	// A valid name has nothing that the output would interpolate.
+	name := tb.required("table-name")
+	if _, err := hbase.ParseTableName(name.Value); err != nil {
+		tb.reject(name, "is not valid: %v", err)
+	}
+	tb.address = "HBase table " + strings.TrimPrefix(name.Value, "default:")
+	h.head.set("table", name.Value)
 	if literal, found := tb.take("null-string-literal"); found {
 		h.head.set("null_string_literal", literal.Value)
 	}
@@ -90,11 +99,7 @@ func (t *translator) hbaseConnection(tb *table) *block {
 	if keys != nil {
 		b.set("properties", properties)
 	}
-	if login := t.login(newBlock()); login.Content != nil {
-		b.set("kerberos", login)
-	} else if kerberized {
-		b.note("Flink's login is not in the script. Run kinit first, or add kerberos: {principal: ..., keytab: ...}.")
-	}
+	t.login(b, kerberized)
 	return b
 }
 

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/connect/connect/codec"
 )
 
@@ -16,9 +18,7 @@ func (t *translator) writeKafka(r *route, tb *table, values []value) (*block, er
 		return nil, tb.err
 	}
 	b := t.kafkaConnection(tb)
-	topic := tb.staticName(tb.required("topic"))
-	tb.address = "topic " + topic
-	b.set("topic", topic)
+	b.set("topic", tb.topic(topicName, "must be one topic's name"))
 
 	var mapping []string
 	if k.keyFields != nil {
@@ -69,16 +69,13 @@ func (k *kafkaTable) writeKey(r *route, tb *table, values []value) string {
 		if i == 0 {
 			opening = "{"
 		}
+		member, _ := jsontext.AppendQuote([]byte(opening), strings.TrimPrefix(name, k.keyPrefix)) // names are UTF-8
 		key = append(key, v)
-		parts = append(parts, quote(opening)+" + "+jsonText(quote(strings.TrimPrefix(name, k.keyPrefix)))+` + ":" + `+jsonText(v.code))
+		parts = append(parts, quote(string(member)+":")+" + ("+v.code+").format_json(no_indent: true, escape_html: false).string()")
 	}
 	tb.fail(r.keyBy(key...))
 	if k.keyFormat == "raw" {
 		return "sql_coalesce(" + key[0].code + `, "")`
 	}
 	return strings.Join(parts, " + ") + ` + "}"`
-}
-
-func jsonText(code string) string {
-	return "(" + code + ").format_json(no_indent: true, escape_html: false).string()"
 }

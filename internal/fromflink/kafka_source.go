@@ -2,7 +2,6 @@ package fromflink
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -94,11 +93,7 @@ func (s *source) subscribe(b *block) {
 		b.set("regexp_topics_include", []string{s.wholeMatch(pattern, "^(?:"+pattern.Value+")$")})
 		return
 	}
-	option := s.required("topic")
-	if s.topics = splitList(option.Value, ";"); strings.ContainsAny(option.Value, ",:") || len(s.topics) == 0 {
-		s.reject(option, "must be topic names, with ; between them")
-	}
-	s.address = "topic " + strings.Join(s.topics, ";")
+	s.topics = splitList(s.topic(topicList, "must be topic names, with ; between them"), ";")
 	b.set("topics", s.topics)
 }
 
@@ -112,7 +107,8 @@ func (tb *table) wholeMatch(option flinksql.Option, pattern string) string {
 
 func (t *translator) startPosition(s *source, b *block) {
 	bounded := s.choice("scan.bounded.mode", "unbounded", "latest-offset") == "latest-offset"
-	group, hasGroup := s.take("properties.group.id")
+	group, _ := s.take("properties.group.id")
+	hasGroup := strings.TrimSpace(group.Value) != ""
 	switch s.group = group.Value; {
 	case hasGroup:
 		b.set("consumer_group", s.group).note("Kafka divides partitions within a group, as Flink does not: no other job may use this one.")
@@ -166,59 +162,4 @@ func formatNotes(tb *table, k *kafkaTable) (notes []string) {
 		}
 	}
 	return notes
-}
-
-// changes describes a source that updates and deletes rows.
-type changes struct {
-	settings   *block
-	primaryKey []value
-	// typed is true if messages say how their fields are encoded. Flink does not look at that.
-	typed bool
-}
-
-func readChanges(tb *table, k *kafkaTable, columns []value) *changes {
-	format := strings.TrimSuffix(k.format, "-json")
-	if tb.connector == upsertKafkaConnector {
-		format = "upsert_kafka"
-	}
-	if format == "json" {
-		return nil
-	}
-	if k.keyPrefix != "" || k.keyOnly && tb.connector == kafkaConnector {
-		tb.fail(tb.Errorf("key.fields-prefix is not supported on a changing source, nor is EXCEPT_KEY with a change format"))
-	}
-	c := &changes{settings: newBlock().set("format", format), typed: tb.flag(k.formatPrefix+"schema-include") || format == "canal"}
-	for _, name := range []string{"database", "table"} {
-		if option, found := tb.take(k.formatPrefix + name + ".include"); found {
-			c.settings.set(name+"_include", tb.wholeMatch(option, option.Value))
-		}
-	}
-	for _, name := range tb.PrimaryKey {
-		c.primaryKey = append(c.primaryKey, named(columns, name)...)
-	}
-	return c
-}
-
-func (c *changes) processor(r *reader, identity set[use]) *block {
-	var key []string
-	encodings := newBlock()
-	for _, column := range r.Columns {
-		if !isPhysical(column) {
-			continue
-		}
-		if identity[use{r, column.Name, ""}] || slices.Contains(r.PrimaryKey, column.Name) {
-			key = append(key, column.Name)
-		}
-		typ, _ := scalarType(column.Type)
-		if c.typed && r.needsColumn(column.Name) && (typ.is(codec.String) || typ.Kind.IsInteger() || typ.isFloating()) {
-			encodings.set(column.Name, "none")
-		}
-	}
-	if key != nil {
-		c.settings.set("key", key).note("An update that changes these fields deletes the old row.")
-	}
-	if encodings.Content != nil {
-		c.settings.set("encodings", encodings).note("Flink takes these fields as they are, whatever the message says of their types.")
-	}
-	return newBlock().set("changelog", c.settings)
 }

@@ -62,6 +62,22 @@ func (k *kafkaTable) onlyInKey(column string) bool {
 	return k.keyOnly && slices.Contains(k.keyFields, column)
 }
 
+// A valid name has nothing that the input reads as a partition, or that the output interpolates.
+var (
+	topicName = regexp.MustCompile(`^[\w.-]+$`)
+	topicList = regexp.MustCompile(`^[\w.-]+(\s*;\s*[\w.-]*)*$`)
+)
+
+// topic takes the option that names what the table reads or writes.
+func (tb *table) topic(valid *regexp.Regexp, rule string) string {
+	option := tb.required("topic")
+	if !valid.MatchString(option.Value) {
+		tb.reject(option, "%s, not %.60q", rule, option.Value)
+	}
+	tb.address = "topic " + option.Value
+	return option.Value
+}
+
 var jaasUser = regexp.MustCompile(`(?:^|\s)username\s*=\s*"([^"\\]*)"`)
 
 // kafkaConnection returns the fields that reach the brokers.
@@ -83,7 +99,8 @@ func (t *translator) kafkaConnection(tb *table) *block {
 		if name, found := tb.take("properties.sasl.kerberos.service.name"); found {
 			sasl.set("service_name", name.Value)
 		}
-		return b.set("sasl", []*block{t.login(sasl)}).note("Without principal and keytab here, the login comes from kinit.")
+		t.login(sasl, true)
+		return b.set("sasl", []*block{sasl})
 	}
 	// Only the user's name leaves the JAAS line, and only when nothing before it could be part of a password.
 	jaas, _ := tb.take("properties.sasl.jaas.config")

@@ -49,7 +49,9 @@ func newOptions(line flinksql.Line, list []flinksql.Option) *options {
 		if !found {
 			break
 		}
-		o.unread["properties."+name.Value], _ = o.take(fmt.Sprintf("properties.%d.value", i))
+		option, _ := o.take(fmt.Sprintf("properties.%d.value", i))
+		option.Key = "connector.properties." + name.Value
+		o.unread["properties."+name.Value] = option
 	}
 	return o
 }
@@ -165,9 +167,7 @@ func (o *options) tuning(heading string, keys ...string) []string {
 func (o *options) rest() []string {
 	keys, taken := o.takeAll("")
 	for i, key := range keys {
-		if o.legacy && taken[key].Key != "" {
-			keys[i] = taken[key].Key
-		}
+		keys[i] = taken[key].Key
 	}
 	return listed("These options have no counterpart:", keys)
 }

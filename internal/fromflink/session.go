@@ -135,11 +135,16 @@ func (s *session) ignoredSettings() []string {
 }
 
 // login adds the Kerberos login, which Flink takes from its own settings rather than from a table's options.
-func (s *session) login(b *block) *block {
+func (s *session) login(b *block, needed bool) {
+	login := newBlock()
 	for _, pair := range [][2]string{{settingPrincipal, "principal"}, {settingKeytab, "keytab"}, {settingKrb5Conf, "krb5_conf"}} {
 		if o, isSet := s.settings[pair[0]]; isSet {
-			b.set(pair[1], o.Value)
+			login.set(pair[1], o.Value)
 		}
 	}
-	return b
+	if login.Content != nil {
+		b.set("kerberos", login)
+	} else if needed {
+		b.note("Flink's login is not in the script. Run kinit first, or add kerberos: {principal: ..., keytab: ...}.")
+	}
 }

@@ -33,6 +33,9 @@ func (t *translator) openTable(declared *flinksql.CreateTable, hints []flinksql.
 	if tb.connector = strings.ToLower(tb.required("connector").Value); strings.Contains(tb.connector, hbaseConnector) {
 		tb.connector = hbaseConnector
 	}
+	for key, option := range tb.unread {
+		t.hasPlaceholders = t.hasPlaceholders || !secretKey.MatchString(key) && strings.Contains(option.Value, "${")
+	}
 	if tb.legacy {
 		tb.takeAll("version", "property-version", "update-mode", "format.derive-schema", "format.property-version")
 	}
@@ -68,14 +71,6 @@ func isPhysical(c flinksql.Column) bool { return c.Computed == nil && c.Metadata
 // writable returns the columns that an INSERT fills.
 func (tb *table) writable() []flinksql.Column {
 	return slices.DeleteFunc(slices.Clone(tb.Columns), func(c flinksql.Column) bool { return c.Computed != nil || c.Virtual })
-}
-
-// staticName returns a name for a field that Benthos interpolates.
-func (tb *table) staticName(option flinksql.Option) string {
-	if strings.Contains(option.Value, "${!") || strings.Contains(option.Value, "${{") {
-		tb.reject(option, "is not a valid name")
-	}
-	return option.Value
 }
 
 // A reader is a table that a query reads: its source, or the table of a lookup.

@@ -68,8 +68,11 @@ type translator struct {
 	scriptID  string
 	variables map[string]string // environment variable -> what it holds
 	positions []string          // the table and position column of each INSERT with totals
-	work      int
-	depth     int
+	// hasPlaceholders is true if an option looks like a template that nobody has filled in.
+	hasPlaceholders bool
+
+	work  int
+	depth int
 }
 
 // maxWork bounds a translation, in about the bytes that it handles. Views can make a short script stand for a huge one.
@@ -123,6 +126,9 @@ func (t *translator) finish(root *block) (*Pipeline, error) {
 	slices.Sort(p.Variables)
 	for _, name := range p.Variables {
 		header = append(header, fmt.Sprintf("Set the environment variable %s to %s.", name, t.variables[name]))
+	}
+	if t.hasPlaceholders {
+		header = append(header, `The script has placeholders in braces after a dollar sign. They stay text, with the dollar written as \x24.`)
 	}
 	header = append(header, listed("These settings have no counterpart:", t.ignoredSettings())...)
 	var err error

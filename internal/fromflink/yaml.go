@@ -73,7 +73,7 @@ func listed(heading string, items []string) []string {
 }
 
 // plainText is what may stand without quotes. The encoder still quotes what would read as a number, boolean or null.
-var plainText = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.,:~()/@ -]*$`)
+var plainText = regexp.MustCompile(`^[\pL\pN_/][\pL\pN_.,:~()/@ -]*$`)
 
 func toNode(c content) *yaml.Node {
 	switch c := c.(type) {

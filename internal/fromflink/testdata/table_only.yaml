@@ -1,0 +1,42 @@
+# Translated from Flink SQL by `connect from-flink`. docs/flink.md lists where it differs from Flink on purpose.
+# Set the environment variable FLINK_PROFILES_HBASE_RPC_TLS_KEYSTORE_PASSWORD to the property hbase.rpc.tls.keystore.password of table Profiles.
+
+# The script has no job, so this pipeline stores JSON lines from standard input, shaped like the table's rows.
+# Put your own input here. The same table, row_key, families and shape serve hbase_lookup and hbase_scan.
+input:
+  stdin: {}
+output:
+  # Not carried over, since the default batching is faster:
+  #   sink.batch.max-size = 500
+  # Not carried over, since an outage is waited out:
+  #   sink.max-request-write-attempts = 3
+  # These options have no counterpart:
+  #   sink.max-record-size
+  # For hbase_lookup, these become its cache:
+  #   lookup.cache.ttl = 1 h
+  hbase_upsert:
+    zookeeper_quorum: zk1,zk2
+    znode_parent: /hbase-secure
+    # Flink's login is not in the script. Run kinit first, or add kerberos: {principal: ..., keytab: ...}.
+    properties:
+      hbase.rpc.tls.keystore.password: |-
+        ${FLINK_PROFILES_HBASE_RPC_TLS_KEYSTORE_PASSWORD}
+      hbase.security.authentication: kerberos
+    table: app:profiles
+    null_string_literal: ""
+    row_key: {type: BIGINT, field: key}
+    shape: nested
+    families:
+      user:
+        value: STRING
+        a.b: DECIMAL(12,2)
+        "true": BOOLEAN
+      stats:
+        value: INT
+        seen: TIMESTAMP_LTZ(3)
+        raw_bytes: BYTES
+    timestamp: {field: version}
+    ttl: {field: ttl}
+    # As in Flink, a missing field is a null.
+    absent: as_null
+    nulls: skip
