@@ -29,6 +29,8 @@ type HBaseOptions struct {
 	SessionTimeout time.Duration
 	// Site adds to hbase-site.xml, or overrides what is there.
 	Site map[string]string
+	// ClockShift puts the master's and the region servers' clocks ahead of this machine's.
+	ClockShift time.Duration
 
 	// KDC turns on Kerberos, at all three protections, and authorization.
 	// Alice may read, write and create everywhere; Bob needs a Witness.Grant.
@@ -81,6 +83,11 @@ func (b *Bed) StartHBase(ctx context.Context, o HBaseOptions) (*HBase, error) {
 	witnessJars.main = "Witness"
 	if current.classPath, err = b.classPath(ctx, witnessJars); err != nil {
 		return nil, err
+	}
+	if o.ClockShift != 0 {
+		if err := b.shiftClock(ctx, &servers, o); err != nil {
+			return nil, err
+		}
 	}
 
 	h := &HBase{

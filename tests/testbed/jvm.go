@@ -11,6 +11,8 @@ type jvm struct {
 	dir       string
 	classPath string
 	flags     []string
+	// launcher is a class, with its arguments, that runs the main class.
+	launcher []string
 	// fullSpeed trades a quick start for the best steady speed.
 	fullSpeed bool
 }
@@ -39,7 +41,7 @@ func (j jvm) command(name string, heapMB int, mainAndArgs ...string) command {
 		args = append(args, "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
 			"-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote")
 	}
-	return command{name: name, dir: j.dir, args: slices.Concat(args, j.flags, mainAndArgs)}
+	return command{name: name, dir: j.dir, args: slices.Concat(args, j.flags, j.launcher, mainAndArgs)}
 }
 
 func (j jvm) path(name string) string { return filepath.Join(j.dir, name) }

@@ -26,13 +26,15 @@ type Proxy struct {
 	roundTrip   time.Duration
 	blackHole   bool
 	dropReplies bool
+	down        bool
 	cuts        [2]*cut // by Direction
 }
 
 // A link is a client's connection and the matching one to the server.
 type link struct {
 	client, server net.Conn
-	deaf           bool // it has lost reply bytes, so no later ones make sense; guarded by Proxy.mu
+	deaf           bool   // it has lost reply bytes, so no later ones make sense; guarded by Proxy.mu
+	stall          *Stall // guarded by Proxy.mu
 }
 
 type cut struct {
@@ -93,6 +95,43 @@ func (p *Proxy) SetDropReplies(on bool) {
 	p.dropReplies = on
 }
 
+// SetDown closes every connection, and each new one, as if the server were gone.
+func (p *Proxy) SetDown(on bool) {
+	p.mu.Lock()
+	p.down = on
+	p.mu.Unlock()
+	if on {
+		p.CutAll()
+	}
+}
+
+// A Stall holds requests back, so that they reach the server after their retries.
+type Stall struct {
+	proxy    *Proxy
+	released bool // guarded by Proxy.mu
+}
+
+// Stall holds back what is sent on the open connections, while new ones work.
+// The server's side of each stays open until Heal, since HBase skips the calls
+// of a client that has hung up.
+func (p *Proxy) Stall() *Stall {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := &Stall{proxy: p}
+	for l := range p.links {
+		l.stall = s
+	}
+	return s
+}
+
+// Release delivers what was held back.
+func (s *Stall) Release() {
+	s.proxy.mu.Lock()
+	defer s.proxy.mu.Unlock()
+	s.released = true
+	s.proxy.changed.Broadcast()
+}
+
 // CutAfter lets n more bytes pass in a direction, and then closes the
 // connection that carries the next one, and the returned channel.
 func (p *Proxy) CutAfter(direction Direction, n int) <-chan struct{} {
@@ -111,13 +150,13 @@ func (p *Proxy) CutAll() {
 	}
 }
 
-// Heal ends every fault, and closes the connections that have lost replies.
+// Heal ends every fault, and closes the connections that have lost replies or stalled.
 func (p *Proxy) Heal() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.roundTrip, p.blackHole, p.dropReplies, p.cuts = 0, false, false, [2]*cut{}
+	p.roundTrip, p.blackHole, p.dropReplies, p.down, p.cuts = 0, false, false, false, [2]*cut{}
 	for l := range p.links {
-		if l.deaf {
+		if l.deaf || l.stall != nil {
 			p.closeLocked(l)
 		}
 	}
@@ -146,7 +185,9 @@ func (p *Proxy) serve(client net.Conn) {
 	}
 	l := &link{client: client, server: server}
 	p.mu.Lock()
-	p.links[l] = struct{}{}
+	if p.links[l] = struct{}{}; p.down {
+		p.closeLocked(l)
+	}
 	p.mu.Unlock()
 	go p.forward(l, Requests, client, server)
 	p.forward(l, Replies, server, client)
@@ -164,7 +205,9 @@ func (p *Proxy) forward(l *link, direction Direction, from, to net.Conn) {
 		}
 	}
 	p.mu.Lock()
-	p.closeLocked(l)
+	if l.stall == nil || direction == Replies {
+		p.closeLocked(l)
+	}
 	p.mu.Unlock()
 	for range wire { // frees receive
 	}
@@ -193,7 +236,7 @@ func (p *Proxy) admit(l *link, direction Direction, data []byte) (passed []byte,
 		if _, open := p.links[l]; !open {
 			return nil, true
 		}
-		if !p.blackHole {
+		if stalled := direction == Requests && l.stall != nil && !l.stall.released; !p.blackHole && !stalled {
 			break
 		}
 		p.changed.Wait()
