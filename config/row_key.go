@@ -37,9 +37,10 @@ func rowKeyField() *service.ConfigField {
 		service.NewObjectListField(fieldParts, keyPartFields()...).Optional().Advanced().
 			Description("The parts of a composite key, instead of one value. They are never escaped; a value that would make the key ambiguous is an error."),
 		service.NewStringField(fieldSeparator).Optional().Advanced().Description("What stands between the parts, and after the salt."),
+		// No field here has a Default, because the engine would then fill in a salt that was not asked for.
 		service.NewObjectField(fieldSalt,
-			service.NewStringField(fieldHash).Default("md5").Description("The hash. Only `md5`."),
-			service.NewIntField(fieldHexChars).Default(2).Description("How many lower-case hex digits of the hash."),
+			service.NewStringField(fieldHash).Optional().Description("The hash. Only `md5`, the default."),
+			service.NewIntField(fieldHexChars).Optional().Description("How many lower-case hex digits of the hash. Defaults to 2."),
 			service.NewIntField(fieldParts).Optional().Description("How many of the first parts are hashed, with their separators. Defaults to all."),
 		).Optional().Advanced().Description("Prefixes the key with a hash, to spread rows over regions."),
 	)...).Description("The row key: one value, or `parts`.").Example(map[string]any{fieldField: "order_id"})
@@ -52,9 +53,9 @@ func (f *Fields) rowKey(s *schema.Schema) {
 	f.Check(path, err)
 	var salt codec.Salt
 	if f.Conf.Contains(fieldRowKey, fieldSalt) {
-		_, err := choose(f.String(fieldRowKey, fieldSalt, fieldHash), []string{"md5"})
+		_, err := choose(cmp.Or(f.String(fieldRowKey, fieldSalt, fieldHash), "md5"), []string{"md5"})
 		f.Check([]string{fieldRowKey, fieldSalt, fieldHash}, err)
-		salt.HexChars = f.Count(1, fieldRowKey, fieldSalt, fieldHexChars)
+		salt.HexChars = cmp.Or(f.Count(1, fieldRowKey, fieldSalt, fieldHexChars), 2)
 		salt.Parts = cmp.Or(f.Count(1, fieldRowKey, fieldSalt, fieldParts), len(parts))
 	}
 	s.KeySources = sources
