@@ -106,7 +106,8 @@ func (w *worker) render(e *event, op operation, image value) ([]byte, error) {
 	}) {
 		return image.raw, nil
 	}
-	out := append(w.scratch[:0], '{')
+	out := w.scratch[:0]
+	out = append(out, '{')
 	for _, field := range image.members {
 		if w.placeholder.matches(field.value) {
 			if op == opInsert {

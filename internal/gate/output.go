@@ -97,7 +97,7 @@ func (o *orderedOutput) WriteBatch(ctx context.Context, batch service.MessageBat
 	}
 	batchErr := service.NewBatchError(batch, haltAtMessage(batch[first], failures[first]))
 	for i, cause := range failures {
-		batchErr.Failed(i, haltAtMessage(batch[i], cause))
+		batchErr = batchErr.Failed(i, haltAtMessage(batch[i], cause))
 	}
 	return batchErr
 }

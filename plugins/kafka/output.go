@@ -16,7 +16,7 @@ import (
 	"github.com/connect/connect/internal/gate"
 )
 
-const producerConnectPause = 2 * time.Second
+const producerConnectPause = 5 * time.Second
 
 func init() {
 	gate.RegisterOutput("redpanda", outputSpec(), newProducer)

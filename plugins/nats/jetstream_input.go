@@ -90,6 +90,7 @@ type jetStreamInput struct {
 	stopAtEnd bool
 
 	js      jetstream.JetStream
+	claim   claim
 	session *session // the latest; nil until Connect succeeds
 }
 
@@ -103,6 +104,7 @@ func newJetStreamInput(conf *service.ParsedConfig, log *service.Logger) (*jetStr
 
 func (in *jetStreamInput) Connect(ctx context.Context) error {
 	if err := in.connect(ctx); err != nil {
+		in.claim.release()
 		return service.NewErrBackOff(err, retryPause)
 	}
 	return nil
@@ -126,6 +128,9 @@ func (in *jetStreamInput) connect(ctx context.Context) error {
 		return err
 	}
 	info := stream.CachedInfo()
+	if err := in.claim.renew(ctx, conn, info, in.source.consumer); err != nil {
+		return err
+	}
 	partition := &origin.Partition{Source: info.Config.Name, Identity: info.Created.UTC().Format(time.RFC3339Nano)}
 	span := span{end: noEnd}
 	if in.stopAtEnd {

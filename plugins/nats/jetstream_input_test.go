@@ -185,6 +185,19 @@ func TestBufferIsBoundedInBytes(t *testing.T) {
 	b.expect(in, 0, count-1)
 }
 
+func TestSecondInstanceWaitsWhileTheFirstIsBlocked(t *testing.T) {
+	b := newStream(t, jetstream.LimitsPolicy)
+	const settings = "stream: S, durable: d, stop_at_end: true"
+	b.store("s.a", 1, 10)
+	first, second := b.reader(settings), b.unconnected(settings)
+	b.next(first)
+	require.Eventually(t, func() bool { return b.consumer().CachedInfo().NumWaiting == 0 }, patience, time.Millisecond)
+	require.ErrorContains(t, second.Connect(b.ctx), "another instance")
+	require.NoError(t, first.Close(b.ctx))
+	require.Eventually(t, func() bool { return second.Connect(b.ctx) == nil }, patience, time.Millisecond)
+	b.expect(second, 1, 10)
+}
+
 func TestUnsafeConsumersAreRefused(t *testing.T) {
 	b := newStream(t, jetstream.LimitsPolicy)
 	for name, config := range map[string]jetstream.ConsumerConfig{

@@ -123,7 +123,7 @@ func (s source) check(info *jetstream.ConsumerInfo) error {
 	case s.subject != "" && !slices.Contains(filters, s.subject) && (len(filters) > 0 || !s.bind):
 		return fmt.Errorf("it filters on %q, not on subject %q: choose another durable", filters, s.subject)
 	case info.NumWaiting > 0:
-		return errors.New("another instance is reading it, and order needs a single reader: this one waits its turn")
+		return errTaken
 	}
 	return nil
 }
