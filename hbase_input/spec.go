@@ -60,6 +60,7 @@ func init() {
 type settings struct {
 	table       hbase.TableName
 	families    []string
+	schema      *schema.Schema
 	renderer    *schema.Renderer
 	scan        hbase.Scan
 	parallelism int
@@ -80,7 +81,7 @@ func parseSettings(conf *service.ParsedConfig) (*settings, error) {
 	if f.Err != nil {
 		return nil, f.Err
 	}
-	s.families, s.renderer, s.scan.Families = rows.FamilyNames(), renderer, schema.Projection(rows.Columns)
+	s.schema, s.families, s.renderer, s.scan.Families = rows, rows.FamilyNames(), renderer, schema.Projection(rows.Columns)
 	return s, nil
 }
 

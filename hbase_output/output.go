@@ -52,6 +52,9 @@ type output struct {
 
 func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
 	s, err := parseSettings(conf)
+	if err == nil {
+		err = requireOrder(conf, res)
+	}
 	if err != nil {
 		return nil, service.BatchPolicy{}, 0, err
 	}

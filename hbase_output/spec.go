@@ -55,7 +55,7 @@ func spec() *service.ConfigSpec {
 		Fields(config.SchemaFields()...).
 		Fields(changeFields()...).
 		Fields(deliveryFields()...).
-		Field(positionField())
+		Fields(positionField(), trustOrderField())
 }
 
 func changeFields() []*service.ConfigField {

@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/connect/connect/internal/memory"
+	"github.com/connect/connect/plugins/hbase"
 )
 
 const (
@@ -40,7 +41,9 @@ func Run(ctx context.Context, args []string) int {
 		service.CLIOptSetVersion(version, built),
 		service.CLIOptSetDocumentationURL(docsURL),
 		service.CLIOptSetDefaultConfigPaths("connect.yaml", "/etc/connect/connect.yaml"),
+		hbase.CLIOptKeepOrder(),
 		service.CLIOptSetMainSchemaFrom(Schema),
+		service.CLIOptAddCommand(hbaseCommand()),
 		service.CLIOptAddCommand(fromFlinkCommand()),
 	)
 	if err != nil {
@@ -51,8 +54,7 @@ func Run(ctx context.Context, args []string) int {
 
 // Schema is the configuration's schema with this build's defaults.
 func Schema() *service.ConfigSchema {
-	schema := service.GlobalEnvironment().FullConfigSchema(version, built)
-	schema.SetFieldDefault(1, "pipeline", "threads") // more would reorder the messages of most inputs
+	schema := hbase.ConfigSchema(version, built)
 	schema.SetFieldDefault("127.0.0.1:4195", "http", "address")
 	schema.SetFieldDefault(map[string]any{"@service": binaryName}, "logger", "static_fields")
 	return schema

@@ -101,9 +101,13 @@ func (op *conditionalOperation) probe(send func(request) (reply, error), part re
 
 func (op *conditionalOperation) condition(item int32) []byte {
 	family, qualifier, value := op.puts.Expect(int(item))
+	return equalityCondition(op.row(item), family, qualifier, value)
+}
+
+func equalityCondition(row, family, qualifier, value []byte) []byte {
 	comparator := marshal(&pb.BinaryComparator{Comparable: &pb.ByteArrayComparable{Value: value}})
 	return marshal(&pb.Condition{
-		Row: op.row(item), Family: family, Qualifier: qualifier, CompareType: pb.CompareType_EQUAL.Enum(),
+		Row: row, Family: family, Qualifier: qualifier, CompareType: pb.CompareType_EQUAL.Enum(),
 		Comparator: &pb.Comparator{Name: new("org.apache.hadoop.hbase.filter.BinaryComparator"), SerializedComparator: comparator},
 	})
 }

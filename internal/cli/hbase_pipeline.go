@@ -1,0 +1,165 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/urfave/cli/v2"
+	"gopkg.in/yaml.v3"
+
+	"github.com/connect/connect/config"
+	hbaseinput "github.com/connect/connect/hbase_input"
+	hbaselookup "github.com/connect/connect/hbase_lookup_processor"
+	hbaseoutput "github.com/connect/connect/hbase_output"
+	"github.com/connect/connect/internal/hbase"
+)
+
+var useParsers = map[string]func(string) (config.Use, error){
+	"hbase_scan": hbaseinput.ParseUse, "hbase_lookup": hbaselookup.ParseUse, "hbase_upsert": hbaseoutput.ParseUse,
+}
+
+// loadTargets reads a pipeline as run does, builds none of it, and returns the targets that --table and --label leave.
+func loadTargets(c *cli.Context, path string) ([]target, error) {
+	pipeline, err := readPipeline(c, path)
+	if err != nil {
+		return nil, err
+	}
+	var targets []target
+	err = pipeline.WalkComponents(func(component *service.WalkedComponent) error {
+		found, err := targetsOf(component)
+		targets = append(targets, found...)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if len(targets) == 0 {
+		return nil, fmt.Errorf("%s has no %s; name any resource files with -r", path, strings.Join(slices.Sorted(maps.Keys(useParsers)), " or "))
+	}
+	return narrow(targets, c.String(flagTable), c.String(flagLabel))
+}
+
+func readPipeline(c *cli.Context, path string) (*service.StreamBuilder, error) {
+	if err := eachFile(c.StringSlice(flagEnvFile), setVariables); err != nil {
+		return nil, err
+	}
+	pipeline := service.NewStreamBuilder()
+	pipeline.SetSchema(Schema())
+	if err := readFile(path, withVariables(pipeline.SetYAML)); err != nil {
+		return nil, err
+	}
+	for _, setting := range c.StringSlice(flagSet) {
+		field, value, _ := strings.Cut(setting, "=")
+		if err := pipeline.SetFields(field, &yaml.Node{Kind: yaml.ScalarNode, Value: value}); err != nil {
+			return nil, fmt.Errorf("--%s %s: %w", flagSet, field, err)
+		}
+	}
+	return pipeline, eachFile(c.StringSlice(flagResources), withVariables(pipeline.AddResourcesYAML))
+}
+
+func eachFile(patterns []string, use func(string) error) error {
+	paths, err := service.Globs(service.OSFS(), patterns...)
+	for _, path := range paths {
+		err = errors.Join(err, readFile(path, use))
+	}
+	return err
+}
+
+func readFile(path string, use func(string) error) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if err := use(string(text)); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+func setVariables(dotenv string) error {
+	variables, err := service.ParseEnvFile([]byte(dotenv))
+	for name, value := range variables {
+		err = errors.Join(err, os.Setenv(name, value))
+	}
+	return err
+}
+
+// withVariables refuses a file that names an unset variable, as run does. A StreamBuilder would leave it empty.
+func withVariables(use func(string) error) func(string) error {
+	return func(text string) error {
+		lints, _ := Schema().NewStreamConfigLinter().LintYAML([]byte(text)) // use reports all else
+		for _, lint := range lints {
+			if lint.Type == service.LintMissingEnvVar {
+				return errors.New(lint.What)
+			}
+		}
+		return use(text)
+	}
+}
+
+func targetsOf(component *service.WalkedComponent) ([]target, error) {
+	parse := useParsers[component.Name]
+	if parse == nil {
+		return nil, nil
+	}
+	var fields map[string]yaml.Node
+	if err := yaml.Unmarshal([]byte(component.ConfigYAML()), &fields); err != nil {
+		return nil, err
+	}
+	text, err := yaml.Marshal(new(fields[component.Name]))
+	if err != nil {
+		return nil, err
+	}
+	use, err := parse(string(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", component.Path, err)
+	}
+	var targets []target
+	for _, table := range use.Tables {
+		targets = append(targets, target{Use: use, table: table, kind: component.Name, label: component.Label, path: component.Path})
+	}
+	return targets, nil
+}
+
+func narrow(targets []target, table, label string) ([]target, error) {
+	name, _ := hbase.ParseTableName(table) // an invalid name matches nothing
+	left := slices.DeleteFunc(slices.Clone(targets), func(t target) bool {
+		return table != "" && t.table != name || label != "" && t.label != label && t.path != label
+	})
+	if len(left) == 0 {
+		return nil, fmt.Errorf("no HBase component matches; the choices are:%s", listChoices(targets))
+	}
+	return left, nil
+}
+
+func onlyOne(targets []target) (target, error) {
+	if len(targets) > 1 {
+		return target{}, usageFaultf("the pipeline uses HBase in %d places; choose one by its table, its label or both:%s", len(targets), listChoices(targets))
+	}
+	return targets[0], nil
+}
+
+func listChoices(targets []target) (list string) {
+	for _, t := range targets {
+		list += fmt.Sprintf("\n  --%s %s --%s %s  (%s)", flagTable, t.table, flagLabel, t.name(), t.kind)
+	}
+	return list
+}
+
+// within runs one step, and words a timeout for the user.
+func within(c *cli.Context, step func(context.Context) error) error {
+	timeout := c.Duration(flagTimeout)
+	ctx, cancel := context.WithTimeout(c.Context, timeout)
+	defer cancel()
+	err := step(ctx)
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("no answer in %s (--%s): %w", timeout, flagTimeout, err)
+	}
+	return err
+}

@@ -1,0 +1,31 @@
+package hbase
+
+import (
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/connect/connect/internal/gate"
+)
+
+// ConfigSchema is Benthos's schema with pipeline.threads at 1 by default. More would reorder the messages of most inputs.
+func ConfigSchema(version, built string) *service.ConfigSchema {
+	schema := service.GlobalEnvironment().FullConfigSchema(version, built)
+	schema.SetFieldDefault(1, "pipeline", "threads")
+	return schema
+}
+
+// CLIOptKeepOrder makes `run` use ConfigSchema, and tells hbase_upsert so. Without it, and in `streams` mode, where no
+// schema applies, hbase_upsert starts only with `trust_order: true`.
+//
+// A later service.CLIOptSetMainSchemaFrom must start from ConfigSchema. A later service.CLIOptOnConfigParse replaces
+// this option's, so that hbase_upsert is not told.
+func CLIOptKeepOrder() service.CLIOptFunc {
+	return func(cli *service.CLIOptBuilder) {
+		service.CLIOptSetMainSchemaFrom(func() *service.ConfigSchema { return ConfigSchema("", "") })(cli)
+		service.CLIOptOnConfigParse(func(conf *service.ParsedConfig) error {
+			if conf.Contains("pipeline") { // the main configuration of streams mode has none
+				gate.VouchForOrder(conf.Resources())
+			}
+			return nil
+		})(cli)
+	}
+}
