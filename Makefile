@@ -1,5 +1,9 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
-BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/connect/connect/internal/cli.version=$(VERSION)'
+BUILT := $(shell date -u +%Y-%m-%dT%H:%M:%SZ)
+CLI = github.com/connect/connect/internal/cli
+BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X $(CLI).version=$(VERSION) -X $(CLI).built=$(BUILT)'
+IMAGE ?= connect:latest
+IMAGE_BUILD ?= docker build
 PLATFORMS = linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 GOLANGCI_LINT ?= golangci-lint
 SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
@@ -7,7 +11,7 @@ SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 # $(call need,PROGRAM,WHAT TO INSTALL)
 need = command -v $(1) >/dev/null || { echo "$(1) is not on the PATH: install $(2)" >&2; exit 1; }
 
-.PHONY: build demo test soak bench lint dist help need-go need-java
+.PHONY: build demo test soak bench lint dist image help need-go need-java
 
 build: need-go ## Build the static binary ./connect
 	$(BUILD) -o connect .
@@ -36,6 +40,9 @@ dist: need-go ## Build binaries and checksums for Linux and macOS in dist/
 		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o dist/connect-$$platform . || exit 1; \
 	done
 	cd dist && $(SHA256) connect-* >SHA256SUMS
+
+image: ## Build the container image; IMAGE names it, and IMAGE_BUILD can be "podman build"
+	$(IMAGE_BUILD) --build-arg VERSION=$(VERSION) -t $(IMAGE) .
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-6s %s\n", $$1, $$2 }' Makefile
