@@ -21,7 +21,8 @@ type claim struct {
 func (c *claim) renew(ctx context.Context, conn *nats.Conn, stream *jetstream.StreamInfo, consumer string) error {
 	c.release()
 	subject := fmt.Sprintf("%sconnect-reader.%s.%d.%s", nats.InboxPrefix, stream.Config.Name, stream.Created.Unix(), consumer)
-	ctx, cancel := context.WithTimeout(ctx, retryPause)
+	// With no reader the server says so at once. A busy reader's answer can queue behind its deliveries.
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout/2)
 	defer cancel()
 	if _, err := conn.RequestWithContext(ctx, subject, nil); err == nil {
 		return fmt.Errorf("consumer %q of stream %q: %w", consumer, stream.Config.Name, errTaken)

@@ -128,8 +128,10 @@ func (in *jetStreamInput) connect(ctx context.Context) error {
 		return err
 	}
 	info := stream.CachedInfo()
-	if err := in.claim.renew(ctx, conn, info, in.source.consumer); err != nil {
-		return err
+	if !in.source.ephemeral {
+		if err := in.claim.renew(ctx, conn, info, in.source.consumer); err != nil {
+			return err
+		}
 	}
 	partition := &origin.Partition{Source: info.Config.Name, Identity: info.Created.UTC().Format(time.RFC3339Nano)}
 	span := span{end: noEnd}
