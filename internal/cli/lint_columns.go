@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,7 +21,16 @@ func lintColumns(args []string) (problems []string) {
 	if command < 0 {
 		return nil
 	}
-	paths, _ := service.GlobsAndSuperPaths(service.OSFS(), args[command+1:], "yaml", "yml")
+	// service.GlobsAndSuperPaths always fails in v4.60.0, so "dir/..." becomes a pattern here.
+	var patterns []string
+	for _, arg := range args[command+1:] {
+		if dir, recursive := strings.CutSuffix(arg, "..."); recursive {
+			patterns = append(patterns, filepath.Join(dir, "**", "*.yaml"), filepath.Join(dir, "**", "*.yml"))
+		} else {
+			patterns = append(patterns, arg)
+		}
+	}
+	paths, _ := service.Globs(service.OSFS(), patterns...)
 	for _, path := range paths {
 		var root yaml.Node
 		text, err := os.ReadFile(path) //nolint:gosec // the user's own file
