@@ -41,6 +41,9 @@ func (in *input) survey(ctx context.Context) (map[topicPartition]int64, error) {
 		given, selected := in.topics.partitions[p]
 		if offset, found := committed[p]; found {
 			start = offset
+		} else if in.group != "" && in.start == startLatest {
+			// There is nothing to read, but the run lasts until its start is committed, or the next would skip more.
+			unread[p] = end.Offset
 		} else if selected && given != noOffset {
 			start = given
 		}
