@@ -46,9 +46,11 @@ func newConn(socket net.Conn, timeout time.Duration) *conn {
 func (c *conn) readReplies() {
 	defer close(c.closed)
 	input := bufio.NewReaderSize(c.socket, 32<<10)
-	for {
+	for first := true; ; first = false {
 		answer, err := readReply(input)
-		if errors.Is(err, io.EOF) {
+		if errors.Is(err, io.EOF) && first {
+			err = errors.New("the server closed the connection before any reply (a server that requires TLS does that)")
+		} else if errors.Is(err, io.EOF) {
 			err = errors.New("the server closed the connection")
 		} else if err == nil && answer.callID == connectionCallID && answer.exception != nil {
 			err = answer.exception

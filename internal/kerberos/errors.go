@@ -22,7 +22,9 @@ func (r refusalError) Error() string {
 		return "unknown principal: the KDC has no such service; check the service's principal, and reach the server by the host name in it"
 	case errorcode.KDC_ERR_PREAUTH_FAILED:
 		return errStaleKeytab.Error()
-	case errorcode.KRB_AP_ERR_SKEW, errorcode.KRB_AP_ERR_TKT_NYV, errorcode.KDC_ERR_NEVER_VALID:
+	case errorcode.KDC_ERR_NEVER_VALID:
+		return "the KDC finds the ticket's life too short: raise ticket_lifetime in krb5.conf, and check the clocks"
+	case errorcode.KRB_AP_ERR_SKEW, errorcode.KRB_AP_ERR_TKT_NYV:
 		return fmt.Sprintf("clock skew: this machine's clock differs from the other side's by %s; synchronise the clocks",
 			time.Since(r.STime).Abs().Round(time.Second))
 	case errorcode.KDC_ERR_ETYPE_NOSUPP:
