@@ -133,11 +133,10 @@ func TestRedeliveriesAreNotPassedOn(t *testing.T) {
 	b.store("s.a", 1, 10)
 	in := b.reader("stream: S, durable: d")
 	b.awaitHeld(in.session.feed, 10)
-	_, err := b.conn.Request(in.session.feed.held()[2].msg.Reply, []byte(ackRedeliver), patience)
-	require.NoError(t, err)
+	require.NoError(t, b.conn.Publish(in.session.feed.held()[2].msg.Reply, []byte(ackRedeliver)))
+	require.Eventually(t, func() bool { return b.consumer().CachedInfo().Delivered.Consumer == 11 }, patience, time.Millisecond)
 	b.store("s.a", 11, 20)
 	b.expect(in, 1, 20)
-	require.EqualValues(t, 21, b.consumer().CachedInfo().Delivered.Consumer)
 }
 
 func TestDeliveriesThatGoAstrayAreWaitedFor(t *testing.T) {
