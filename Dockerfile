@@ -11,8 +11,9 @@ RUN make build VERSION="${VERSION}" && mkdir -p /empty/tmp && chmod 1777 /empty/
 FROM scratch
 COPY --from=build /empty/ /
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=build /usr/local/go/lib/time/zoneinfo.zip /usr/share/zoneinfo.zip
 COPY --from=build /src/connect /usr/local/bin/connect
-ENV PATH=/usr/local/bin
+ENV PATH=/usr/local/bin ZONEINFO=/usr/share/zoneinfo.zip
 USER 65532:65532
 EXPOSE 4195
 ENTRYPOINT ["connect"]

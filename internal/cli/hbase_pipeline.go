@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -49,9 +50,11 @@ func readPipeline(c *cli.Context, path string) (*service.StreamBuilder, error) {
 	if err := eachFile(c.StringSlice(flagEnvFile), setVariables); err != nil {
 		return nil, err
 	}
-	pipeline := service.NewStreamBuilder()
-	pipeline.SetSchema(Schema())
-	if err := readFile(path, withVariables(pipeline.SetYAML)); err != nil {
+	pipeline, err := newPipelineReader()
+	if err != nil {
+		return nil, err
+	}
+	if err := readFile(path, linted(pipeline.SetYAML)); err != nil {
 		return nil, err
 	}
 	for _, setting := range c.StringSlice(flagSet) {
@@ -60,7 +63,24 @@ func readPipeline(c *cli.Context, path string) (*service.StreamBuilder, error) {
 			return nil, fmt.Errorf("--%s %s: %w", flagSet, field, err)
 		}
 	}
-	return pipeline, eachFile(c.StringSlice(flagResources), withVariables(pipeline.AddResourcesYAML))
+	return pipeline, eachFile(c.StringSlice(flagResources), linted(pipeline.AddResourcesYAML))
+}
+
+// newPipelineReader returns a builder that only reads. A builder blanks each secret field before it shows a component,
+// so this one gets a copy of the schema in which no field has a scrubber.
+func newPipelineReader() (*service.StreamBuilder, error) {
+	encoded, err := Schema().MarshalJSONV0()
+	if err != nil {
+		return nil, err
+	}
+	schema, err := service.ConfigSchemaFromJSONV0(bytes.ReplaceAll(encoded, []byte(`"scrubber":`), []byte(`"unused":`)))
+	if err != nil {
+		return nil, err
+	}
+	builder := schema.Environment().NewStreamBuilder()
+	builder.SetSchema(schema)
+	builder.DisableLinting() // the copy has only stubs of the functions that lint rules call
+	return builder, nil
 }
 
 func eachFile(patterns []string, use func(string) error) error {
@@ -90,14 +110,15 @@ func setVariables(dotenv string) error {
 	return err
 }
 
-// withVariables refuses a file that names an unset variable, as run does. A StreamBuilder would leave it empty.
-func withVariables(use func(string) error) func(string) error {
+// linted refuses a file with lint errors or an unset variable, as run does.
+func linted(use func(string) error) func(string) error {
 	return func(text string) error {
-		lints, _ := Schema().NewStreamConfigLinter().LintYAML([]byte(text)) // use reports all else
+		lints, err := Schema().NewStreamConfigLinter().LintYAML([]byte(text))
 		for _, lint := range lints {
-			if lint.Type == service.LintMissingEnvVar {
-				return errors.New(lint.What)
-			}
+			err = errors.Join(err, lint)
+		}
+		if err != nil {
+			return err
 		}
 		return use(text)
 	}
