@@ -88,6 +88,9 @@ func (q *Queue[R]) Take(maxBytes int) (batch []R, wait time.Duration) {
 	return q.records[:q.out:q.out], 0
 }
 
+// Shorten keeps only the first n records, at least one, of the batch just taken.
+func (q *Queue[R]) Shorten(n int) { q.out = n }
+
 // Settle ends the batch that is out. A nil error drops its records and clears the slice that Take returned, so read
 // what you need from it first. Any other error keeps them for a later Take.
 func (q *Queue[R]) Settle(err error) {

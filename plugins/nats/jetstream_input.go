@@ -92,6 +92,8 @@ type jetStreamInput struct {
 	js      jetstream.JetStream
 	claim   claim
 	session *session // the latest; nil until Connect succeeds
+
+	deliveries int64 // used only by ReadBatch
 }
 
 func newJetStreamInput(conf *service.ParsedConfig, log *service.Logger) (*jetStreamInput, error) {
@@ -162,9 +164,10 @@ func (in *jetStreamInput) ReadBatch(ctx context.Context) (service.MessageBatch, 
 	}
 	batch := make(service.MessageBatch, len(records))
 	positions := make([]origin.Position, len(records))
+	in.deliveries++
 	var domain, consumer any = records[0].meta.Domain, records[0].meta.Consumer
 	for i, r := range records {
-		positions[i] = origin.Position{Context: context.Background(), Partition: s.partition, Offset: r.offset}
+		positions[i] = origin.Position{Context: context.Background(), Partition: s.partition, Offset: r.offset, Delivery: in.deliveries}
 		msg := r.message().WithContext(&positions[i])
 		msg.MetaSetMut("nats_sequence_stream", strconv.FormatUint(r.meta.Sequence.Stream, 10))
 		msg.MetaSetMut("nats_sequence_consumer", strconv.FormatUint(r.meta.Sequence.Consumer, 10))
