@@ -92,7 +92,7 @@ func findConversion(from, to codec.Type) conversion {
 	case isDated(from.Kind) && to.Kind == codec.String:
 		return timeText(from)
 	case isDated(to.Kind) && (isDated(from.Kind) || from.Kind == codec.String):
-		return truncateTime(to)
+		return truncateTime(from, to)
 	case from.Kind == to.Kind && (to.Kind == codec.String || to.Kind == codec.Boolean):
 		return spell
 	case from.Kind == codec.Boolean && to.Kind == codec.String:
@@ -131,13 +131,19 @@ func timeText(from codec.Type) conversion {
 	}
 }
 
-func truncateTime(to codec.Type) conversion {
+// truncateTime drops the digits that the target lacks. Between timestamps, and from a plain TIMESTAMP to a DATE, Flink
+// divides the epoch milliseconds, so a time before 1970 moves forward.
+func truncateTime(from, to codec.Type) conversion {
+	towardsEpoch := from.Kind == codec.Timestamp || from.Kind == codec.TimestampLTZ && to.Kind != codec.Date
 	step := [...]time.Duration{time.Second, 100 * time.Millisecond, 10 * time.Millisecond, time.Millisecond}[to.Precision]
 	if to.Kind == codec.Date {
 		step = 24 * time.Hour
 	}
 	return func(v any) (string, error) {
 		t, err := instant(v)
+		if millis := t.UnixMilli(); towardsEpoch {
+			t = time.UnixMilli(millis - millis%step.Milliseconds()).UTC()
+		}
 		return t.Truncate(step).Format(time.RFC3339Nano), err
 	}
 }

@@ -45,6 +45,13 @@ func TestAnOperandThatCannotMatterIsNotEvaluated(t *testing.T) {
 	assert.Equal(t, "[false,true,0]", got)
 }
 
+func TestJSONHasFlinksEscapes(t *testing.T) {
+	got, err := run(t, `[sql_json("é😀<\"\n\x1f\u2028"), sql_json(null), sql_json(-1)]`)
+	require.NoError(t, err)
+	want, _ := json.Marshal([]string{`"é\uD83D\uDE00<\"\n\u001F` + "\u2028" + `"`, "null", "-1"})
+	assert.Equal(t, string(want), got)
+}
+
 func TestFaultsAreErrorsWithoutTheValue(t *testing.T) {
 	for expression, want := range map[string]string{
 		`sql_add(2147483647, 1, "INT")`:                  "out of range",

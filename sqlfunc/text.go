@@ -4,9 +4,11 @@ import (
 	"crypto/md5"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"golang.org/x/text/cases"
@@ -25,6 +27,10 @@ var textFunctions = []function{
 	{
 		name: "sql_substring", operands: []string{"string", "start", "length"}, build: plain(substring),
 		description: "SQL's `SUBSTRING`. Characters count from 1, or from the end if `start` is negative.",
+	},
+	{
+		name: "sql_json", operands: []string{"value"}, seesNull: true, build: plain(flinkJSON),
+		description: "A string, integer, boolean or null as JSON text, with the escapes that Flink writes in a Kafka key.",
 	},
 	onText("sql_md5", "SQL's `MD5`, in lower-case hex.", func(s string) any {
 		sum := md5.Sum([]byte(s))
@@ -71,6 +77,25 @@ func concatWithSeparator(operands []any) (any, error) {
 		}
 	}
 	return strings.Join(texts, separator), nil
+}
+
+func flinkJSON(operands []any) (any, error) {
+	s, isText := operands[0].(string)
+	if !isText {
+		return spell(operands[0])
+	}
+	text := []byte{'"'}
+	for _, unit := range utf16.Encode([]rune(s)) {
+		switch r := rune(unit); {
+		case strings.ContainsRune("\"\\\b\f\n\r\t", r):
+			text = append(text, strconv.Quote(string(r))[1:3]...)
+		case r < ' ' || utf16.IsSurrogate(r):
+			text = fmt.Appendf(text, `\u%04X`, unit)
+		default:
+			text = utf8.AppendRune(text, r)
+		}
+	}
+	return string(append(text, '"')), nil
 }
 
 func substring(operands []any) (any, error) {

@@ -142,10 +142,10 @@ func (p *parser) primary() Expr {
 			return items[0]
 		}
 		return call(line, "ROW", items...)
+	case p.at("FROM") || p.at("IN (") || !p.atName() && !p.at("*"):
+		p.expected("an expression")
 	case p.atName() && next.kind == symbolToken && next.text == "(":
 		return p.function()
-	case p.at("FROM") || !p.atName() && !p.at("*"):
-		p.expected("an expression")
 	}
 	return p.reference()
 }
@@ -191,7 +191,11 @@ func (p *parser) function() Expr {
 	p.refuse(noWindows, "TUMBLE", "HOP", "SESSION", "TUMBLE_START", "TUMBLE_END", "HOP_START", "HOP_END", "SESSION_START", "SESSION_END")
 	p.refuse(noSubqueries, "EXISTS")
 	p.refuse("use CAST, and dead_letter for the rows where it fails", "TRY_CAST")
-	c := call(p.token.line, strings.ToUpper(p.advance().text))
+	name := p.advance()
+	c := call(name.line, strings.ToUpper(name.text))
+	if name.kind == quotedToken { // so that it cannot pass for an operator
+		c.Name = "`" + name.text + "`"
+	}
 	p.expect("(")
 	if p.at("DISTINCT") {
 		p.failf("%.40s(DISTINCT ...) is not supported: it needs Flink's state", c.Name)

@@ -132,10 +132,10 @@ func (t *translator) fit(line flinksql.Line, v value, column flinksql.Column) va
 		if v.typ.class != nullClass && !assignable(v.typ, to) {
 			return failed(line, "column %q is %s, but the query gives it %s: add a CAST, or check the order of the columns", column.Name, to, v.typ)
 		}
-		if v.typ.is(codec.Decimal) && to.is(codec.Decimal) && v.typ.Scale == to.Scale {
-			v.typ.Precision = min(v.typ.Precision, to.Precision) // the column itself refuses an overflow
+		from := v
+		if v = t.cast(line, v, to); from.typ.is(codec.Decimal) && to.is(codec.Decimal) && from.typ.Scale == to.Scale {
+			v.field = from.field // a narrower column itself refuses an overflow
 		}
-		v = t.cast(line, v, to)
 	case v.typ.class == nullClass:
 		return t.fit(line, nullRow(line, len(fields)), column)
 	case len(v.fields) != len(fields):

@@ -71,7 +71,7 @@ func (k *kafkaTable) writeKey(r *route, tb *table, values []value) string {
 		}
 		member, _ := jsontext.AppendQuote([]byte(opening), strings.TrimPrefix(name, k.keyPrefix)) // names are UTF-8
 		key = append(key, v)
-		parts = append(parts, quote(string(member)+":")+" + ("+v.code+").format_json(no_indent: true, escape_html: false).string()")
+		parts = append(parts, quote(string(member)+":")+" + sql_json("+v.code+")")
 	}
 	tb.fail(r.keyBy(key...))
 	if k.keyFormat == "raw" {

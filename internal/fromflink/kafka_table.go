@@ -43,8 +43,8 @@ func readKafkaTable(tb *table, formats ...string) *kafkaTable {
 	if k.keyFields = tb.PrimaryKey; tb.connector == kafkaConnector {
 		k.keyFields = splitList(tb.required("key.fields").Value, ";")
 	}
-	if k.keyFields == nil {
-		tb.fail(tb.Errorf("an upsert-kafka table needs a PRIMARY KEY"))
+	if len(k.keyFields) == 0 {
+		tb.fail(tb.Errorf("the key has no fields: upsert-kafka needs a PRIMARY KEY, and kafka needs key.fields"))
 	}
 	for _, name := range k.keyFields {
 		i := slices.IndexFunc(tb.Columns, func(c flinksql.Column) bool { return c.Name == name && isPhysical(c) })

@@ -163,12 +163,14 @@ func TestAValueIsRoundedAsItsSourceDeclaresBeforeItIsStored(t *testing.T) {
 func TestWhatCannotBeCarriedOverIsAnError(t *testing.T) {
 	hinted := func(options string) string { return "SELECT k FROM src /*+ OPTIONS(" + options + ") */" }
 	for script, want := range map[string]string{
-		"SELECT k,\nmy_udf(k) FROM src":                                 "line 3: function MY_UDF is not supported",
-		"SELECT k FROM src\nJOIN dim ON k = id":                         "line 3: a join of two streams",
-		"SELECT k FROM src JOIN dim FOR SYSTEM_TIME AS OF ts ON k = id": "on event time",
-		"SELECT a1 FROM src JOIN dim FOR SYSTEM_TIME AS OF p ON k = a1": `must equate the row key "id"`,
-		"SELECT a1 FROM src JOIN dim FOR SYSTEM_TIME AS OF p ON v = id": "cast that to STRING",
-		"SELECT k FROM src JOIN cdc FOR SYSTEM_TIME AS OF p ON v = 1":   "only HBase tables",
+		"SELECT k,\nmy_udf(k) FROM src":                                    "line 3: function MY_UDF is not supported",
+		"SELECT k FROM src\nJOIN dim ON k = id":                            "line 3: a join of two streams",
+		"SELECT k FROM src JOIN dim FOR SYSTEM_TIME AS OF ts ON k = id":    "on event time",
+		"SELECT a1 FROM src JOIN dim FOR SYSTEM_TIME AS OF p ON k = a1":    `must equate the row key "id"`,
+		"SELECT a1 FROM src JOIN dim FOR SYSTEM_TIME AS OF p ON v = id":    "cast that to STRING",
+		"SELECT k FROM src JOIN cdc FOR SYSTEM_TIME AS OF p ON v = 1":      "only HBase tables",
+		"SELECT `=`(k) FROM src":                                           "function `=` is not supported",
+		"SELECT IN(k) FROM src":                                            "expected an expression",
 		"SELECT id FROM dim":                                               "only the row key",
 		"SELECT tags FROM src":                                             "type ARRAY",
 		"SELECT K FROM src":                                                `write "k"`,

@@ -76,10 +76,12 @@ func (r *rig) compare(t *testing.T, j job) {
 	got, want := r.outcome(t, j, script, r.runConnect), r.outcome(t, j, script, r.runFlink)
 	require.NotEmpty(t, want)
 	assert.Len(t, slices.Collect(maps.Keys(got)), len(want), "the number of cells or records")
-	wrong := 0
+	wrong, shown := 0, map[string]int{}
 	for _, key := range slices.Sorted(maps.Keys(want)) {
 		if value, found := got[key]; !found || value != want[key] {
-			if wrong++; wrong <= 20 {
+			wrong++
+			column := key[strings.LastIndex(key, " ")+1:]
+			if shown[column]++; shown[column] <= 3 && len(shown) <= 30 {
 				t.Errorf("%s: Flink has %q, connect has %q (found: %t)", key, want[key], value, found)
 			}
 		}

@@ -43,7 +43,7 @@ func mixed(count int, customerIDs []string) records {
 		for n := range count {
 			row := map[string]any{
 				"customer_id": pick(random, customerIDs...),
-				"s":           pick(random, "", " padded ", "Straße", "ΟΔΟΣ", "héllo😀wörld", "～", `a"b\c<`, "${HOME}", "null", "zebra"),
+				"s":           pick(random, "", " padded ", "Straße", "ΟΔΟΣ", "héllo😀wörld", "～", `a"b\c<`, "\t\x1f\u2028", "${HOME}", "null", "zebra"),
 				"digits":      pick(random, "", " ") + string(decimal(random, 6, 3)),
 				"i":           pick(random, 0, 7, random.IntN(2e6)-1e6),
 				"j":           random.IntN(9) - 4,

@@ -55,7 +55,7 @@ output:
               encodings:
                 id: none
           - mapping: |-
-              meta flink_key = "{\"id\":" + (sql_read(this.id, "INT")).format_json(no_indent: true, escape_html: false).string() + "}"
+              meta flink_key = "{\"id\":" + sql_json(sql_read(this.id, "INT")) + "}"
               meta kafka_tombstone_message = @changelog_op == "-D"
               root = if @changelog_op == "-D" { "" } else { {
                 "price": sql_read(this.price, "DECIMAL(10,2)")

@@ -53,7 +53,7 @@ pipeline:
     - mapping: |-
         root = if !errored() && sql_compare(sql_read(this.amount, "DECIMAL(12,2)"), 0, "<>", "DECIMAL(12,2)") != true { deleted() }
     - mapping: |-
-        meta flink_key = "{\"order_id\":" + (sql_read(this.order_id, "STRING")).format_json(no_indent: true, escape_html: false).string() + "}"
+        meta flink_key = "{\"order_id\":" + sql_json(sql_read(this.order_id, "STRING")) + "}"
         root = {
           "order_id": sql_read(this.order_id, "STRING"),
           "tier": this.c.info.tier,

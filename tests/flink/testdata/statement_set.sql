@@ -21,7 +21,7 @@ CREATE TABLE mixed (
 
 CREATE TABLE customers (id STRING, info ROW<name STRING, tier STRING>, limits ROW<credit_limit DECIMAL(12,2)>)
 WITH ('connector' = 'hbase-2.2', 'table-name' = 'crm:customers', 'zookeeper.quorum' = '${ZOOKEEPER}');
-CREATE TABLE results (id STRING, a ROW<found STRING, tier STRING>, c ROW<over_limit BOOLEAN>)
+CREATE TABLE results (id STRING, a ROW<found STRING, tier STRING>, c ROW<over_limit BOOLEAN, place BIGINT>)
 WITH ('connector' = 'hbase-2.2', 'table-name' = 'results', 'zookeeper.quorum' = '${ZOOKEEPER}', 'sink.ignore-null-value' = 'true');
 CREATE TABLE totals (id STRING, l ROW<n BIGINT, with_s BIGINT, positive BIGINT, total DECIMAL(30,6), ints BIGINT, low DECIMAL(9,1), first_s STRING,
   last_day DATE, j INT>, PRIMARY KEY (id) NOT ENFORCED)
@@ -31,9 +31,9 @@ WITH ('connector' = 'hbase-2.2', 'table-name' = 'results', 'zookeeper.quorum' = 
 
 -- The launcher splits a script at each semicolon that ends a line, so those inside the set have a comment after them.
 EXECUTE STATEMENT SET BEGIN
-INSERT INTO results SELECT 'left-' || m.id, ROW(c.id, c.info.tier), ROW(d > c.limits.credit_limit)
+INSERT INTO results SELECT 'left-' || m.id, ROW(c.id, c.info.tier), ROW(d > c.limits.credit_limit, place)
 FROM mixed AS m LEFT JOIN customers FOR SYSTEM_TIME AS OF pt AS c ON customer_id = c.id AND c.info.tier <> 'gold'; --
-INSERT INTO results SELECT 'inner-' || m.id, ROW(c.id, c.info.tier), ROW(o)
+INSERT INTO results SELECT 'inner-' || m.id, ROW(c.id, c.info.tier), ROW(o, place)
 FROM mixed AS m JOIN customers FOR SYSTEM_TIME AS OF pt AS c ON c.id = LOWER(customer_id) WHERE i > 0; --
 INSERT INTO totals SELECT CONCAT('total-', CAST(j AS STRING), '-', CAST(o AS STRING)),
   ROW(COUNT(*), COUNT(s), COUNT(*) FILTER (WHERE d > 0), SUM(d * e), SUM(i), MIN(e), MIN(s), MAX(dt), j)
