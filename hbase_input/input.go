@@ -13,6 +13,7 @@ import (
 
 	"github.com/connect/connect/internal/hbase"
 	"github.com/connect/connect/internal/memory"
+	"github.com/connect/connect/internal/plan"
 	"github.com/connect/connect/resources"
 )
 
@@ -39,10 +40,11 @@ type pageRow struct {
 // An input scans in the background from Connect until Close, which waits for it.
 type input struct {
 	*settings
-	table   *hbase.Table
-	release func()
-	log     *service.Logger
-	scanned *service.MetricCounter
+	table      *hbase.Table
+	release    func()
+	log        *service.Logger
+	scanned    *service.MetricCounter
+	noMetadata bool
 
 	pages  chan *page
 	budget int64
@@ -67,7 +69,7 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (service.Batch
 	}
 	in := &input{
 		settings: s, table: client.Table(s.table), release: release, log: res.Logger(), scanned: res.Metrics().NewCounter("hbase_rows_scanned"),
-		pages: make(chan *page), budget: int64(memory.Budget() / 2), ended: make(chan struct{}),
+		pages: make(chan *page), budget: int64(memory.Budget() / 2), ended: make(chan struct{}), noMetadata: plan.For(res).NoMetadata,
 	}
 	in.room = semaphore.NewWeighted(in.budget)
 	in.life, in.end = context.WithCancel(context.Background())
@@ -168,7 +170,7 @@ func (in *input) offer(ctx context.Context, p *page) error {
 func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
 	select {
 	case p := <-in.pages:
-		return p.messages(), func(_ context.Context, nack error) error {
+		return in.messages(p), func(_ context.Context, nack error) error {
 			in.settle(p, nack)
 			return nil
 		}, nil
@@ -179,11 +181,14 @@ func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.A
 	}
 }
 
-func (p *page) messages() service.MessageBatch {
+func (in *input) messages(p *page) service.MessageBatch {
 	batch, start := make(service.MessageBatch, len(p.rows)), 0
 	for i, row := range p.rows {
 		batch[i], start = service.NewMessage(p.bodies[start:row.end:row.end]), row.end
-		if batch[i].MetaSetMut(metadataTimestamp, row.stamp); row.err != nil {
+		if !in.noMetadata {
+			batch[i].MetaSetMut(metadataTimestamp, row.stamp)
+		}
+		if row.err != nil {
 			batch[i].SetError(row.err)
 		}
 	}

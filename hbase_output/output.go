@@ -9,6 +9,7 @@ import (
 
 	"github.com/connect/connect/internal/gate"
 	"github.com/connect/connect/internal/hbase"
+	"github.com/connect/connect/internal/plan"
 	"github.com/connect/connect/resources"
 )
 
@@ -23,7 +24,8 @@ const (
 // An output writes messages to HBase.
 //
 //  1. A message is acknowledged only after HBase confirmed its row, or the dead letter output accepted it.
-//  2. Batches are queued in the order of their tickets, which is the input's.
+//  2. Batches are queued in the order of their tickets, which is the input's. They have none when the input has
+//     only one batch of a partition out at a time.
 //  3. No passing fault is nacked, because a nacked message returns after newer ones.
 //
 // The watchdog runs from construction and the flusher from the first Connect. Close ends and awaits both.
@@ -47,7 +49,7 @@ type output struct {
 	started bool // the engine never calls Connect concurrently
 
 	// resumable holds queued batches whose WriteBatch has reported ErrNotConnected, and will be called again.
-	resumable sync.Map // *gate.Ticket to *batch
+	resumable sync.Map // from the first message's context, which is its own, to *batch
 }
 
 func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
@@ -58,9 +60,12 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.Batc
 	if err != nil {
 		return nil, service.BatchPolicy{}, 0, err
 	}
-	policy, err := gate.WithTickets(s.thresholds.enginePolicy())
-	if err != nil {
-		return nil, policy, 0, err
+	var policy service.BatchPolicy
+	if !plan.For(res).Gated { // tickets cost about a microsecond a message
+		s.thresholds.gathered = gatherPeriod
+		if policy, err = gate.WithTickets(s.thresholds.enginePolicy()); err != nil {
+			return nil, policy, 0, err
+		}
 	}
 	o := &output{settings: s, log: res.Logger(), metrics: newMetrics(res.Metrics())}
 	if o.client, o.release, err = resources.Acquire(conf, res); err != nil {
@@ -105,19 +110,18 @@ func (o *output) awaitRecovery(ctx context.Context) error {
 }
 
 func (o *output) WriteBatch(ctx context.Context, messages service.MessageBatch) error {
-	ticket := gate.TicketOf(messages)
 	var b *batch
-	if resumed, found := o.resumable.LoadAndDelete(ticket); found {
+	if resumed, found := o.resumable.LoadAndDelete(messages[0].Context()); found {
 		b = resumed.(*batch) //nolint:forcetypeassert // the map holds nothing else
 	} else {
 		b = o.encode(messages)
 		o.watchdog.hold(b)
-		if err := o.queueInTurn(ctx, ticket, b); err != nil {
+		if err := o.queueInTurn(ctx, b); err != nil {
 			return err
 		}
 	}
 	if err := o.awaitFlush(ctx, b); err != nil {
-		o.resumable.Store(ticket, b)
+		o.resumable.Store(messages[0].Context(), b)
 		return err
 	}
 	if err := o.rejects.deadLetter(ctx, b); err != nil {
@@ -136,12 +140,14 @@ func (o *output) encode(messages service.MessageBatch) *batch {
 	return b
 }
 
-func (o *output) queueInTurn(ctx context.Context, ticket *gate.Ticket, b *batch) error {
-	defer ticket.Release()
-	if err := ticket.Wait(ctx); err != nil {
-		return err
+func (o *output) queueInTurn(ctx context.Context, b *batch) error {
+	if ticket := gate.TicketOf(b.messages); ticket != nil {
+		defer ticket.Release()
+		if err := ticket.Wait(ctx); err != nil {
+			return err
+		}
+		o.rejects.locate(b)
 	}
-	o.rejects.locate(b)
 	return o.queue.push(ctx, b)
 }
 

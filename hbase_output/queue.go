@@ -18,6 +18,7 @@ const quietPeriod = 100 * time.Millisecond
 type thresholds struct {
 	count, bytes int
 	period       time.Duration
+	gathered     time.Duration // how much of the period has passed in the engine
 }
 
 // enginePolicy covers the first few milliseconds of the period, and the queue covers the rest.
@@ -75,7 +76,7 @@ func (q *queue) take(ctx context.Context) []*batch {
 		if len(q.batches) > 0 {
 			continue
 		}
-		left := q.period - gatherPeriod - time.Since(taken[0].queued)
+		left := q.period - q.gathered - time.Since(taken[0].queued)
 		if left <= 0 || 0 < q.count && q.count <= count || 0 < q.bytes && q.bytes <= bytes || len(taken) == cap(q.batches) {
 			return taken
 		}

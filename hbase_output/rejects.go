@@ -12,6 +12,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/connect/connect/internal/gate"
 	"github.com/connect/connect/internal/origin"
 )
 
@@ -119,9 +120,11 @@ func (r *rejects) deadLetter(ctx context.Context, b *batch) error {
 
 // nack returns the error that marks every message that is neither stored nor dead-lettered, or nil if there is none.
 func (r *rejects) nack(b *batch) error {
-	var marks *service.BatchError
-	var headline error
-	var failed []int
+	if len(b.failures) == 0 {
+		return nil
+	}
+	refusal := &gate.Refusal{}
+	marks, outer := service.NewBatchError(b.messages, refusal), service.NewBatchError(b.messages, refusal)
 	for _, i := range b.failedInOrder() {
 		cause := b.failures[i]
 		if bad, isBad := asBad(cause); isBad && bad.deadLettered {
@@ -129,25 +132,20 @@ func (r *rejects) nack(b *batch) error {
 		} else if isBad {
 			cause = fmt.Errorf("bad message %s: %w. Fix the data or the schema, or set `dead_letter` to move past it", describe(b, i, bad), bad)
 		}
-		if marks == nil {
-			if headline = cause; b.positions[i] != nil && !errors.Is(cause, origin.ErrLost) {
-				headline = &origin.HaltError{Offset: b.positions[i].Offset, Cause: cause}
+		if refusal.Messages = append(refusal.Messages, b.messages[i]); refusal.Cause == nil {
+			if refusal.Cause = cause; b.positions[i] != nil && !errors.Is(cause, origin.ErrLost) {
+				refusal.Cause = &origin.HaltError{Offset: b.positions[i].Offset, Cause: cause}
 			}
-			marks = service.NewBatchError(b.messages, headline)
 		}
+		// The engine's batcher passes on only the first failed message's error, for its whole source batch. When that
+		// error is itself the marks, an input or a fallback still learns exactly which messages failed.
 		marks.Failed(i, cause)
-		failed = append(failed, i)
-	}
-	if marks == nil {
-		return nil
-	}
-	r.metrics.nacks.Incr(int64(len(failed)))
-	// The engine's batcher passes on only the first failed message's error, for its whole source batch. When that error
-	// is itself the marks, an input or a fallback still learns exactly which messages failed.
-	outer := service.NewBatchError(b.messages, headline)
-	for _, i := range failed {
 		outer.Failed(i, marks.Unwrap())
 	}
+	if len(refusal.Messages) == 0 {
+		return nil
+	}
+	r.metrics.nacks.Incr(int64(len(refusal.Messages)))
 	return outer
 }
 

@@ -34,18 +34,16 @@ func Run(ctx context.Context, args []string) int {
 		fmt.Fprintln(os.Stderr, strings.Join(problems, "\n"))
 		return 1
 	}
-	status, err := service.RunCLIToCode(ctx,
+	status, err := service.RunCLIToCode(ctx, append(planOptions(),
 		service.CLIOptSetArgs(args...),
 		service.CLIOptSetBinaryName(binaryName),
 		service.CLIOptSetProductName(binaryName),
 		service.CLIOptSetVersion(version, built),
 		service.CLIOptSetDocumentationURL(docsURL),
 		service.CLIOptSetDefaultConfigPaths("connect.yaml", "/etc/connect/connect.yaml"),
-		hbase.CLIOptKeepOrder(),
-		service.CLIOptSetMainSchemaFrom(Schema),
 		service.CLIOptAddCommand(hbaseCommand()),
 		service.CLIOptAddCommand(fromFlinkCommand()),
-	)
+	)...)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 	}

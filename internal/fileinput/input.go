@@ -15,6 +15,9 @@ import (
 	_ "github.com/redpanda-data/benthos/v4/public/components/io" // registers first, so that ours wins
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/redpanda-data/benthos/v4/public/service/codec"
+
+	"github.com/connect/connect/internal/memory"
+	"github.com/connect/connect/internal/plan"
 )
 
 const (
@@ -23,7 +26,11 @@ const (
 
 	// complaintPause spaces out the repeats of an error, since the engine logs each one.
 	complaintPause = 10 * time.Second
+	// batchBytes is the size of a batch, where no component cares about batches. Otherwise the scanner decides.
+	batchBytes = 8 << 20
 )
+
+var metadataKeys = [3]string{"path", "mod_time_unix", "mod_time"}
 
 func spec() *service.ConfigSpec {
 	return service.NewConfigSpec().Stable().Categories("Local").
@@ -43,10 +50,13 @@ type input struct {
 	files    *service.FS
 	scanners codec.DeprecatedFallbackCodec
 	deletes  bool
+	rebatch  bool
 
 	// These are used only by ReadBatch, which is never called concurrently.
 	paths    []string // the first is the one being read
-	modified time.Time
+	metadata [3]any   // of that file, in the order of metadataKeys
+	regular  bool     // reading it never waits for a writer
+	pending  error    // what ended the last batch, to be returned next
 	failure  error
 
 	mu      sync.Mutex // guards scanner against Close; never held during a read
@@ -54,7 +64,7 @@ type input struct {
 }
 
 func newInput(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
-	in := &input{files: res.FS()}
+	in := &input{files: res.FS(), rebatch: plan.For(res).Rebatch}
 	patterns, err := conf.FieldStringList(fieldPaths)
 	if err != nil {
 		return nil, err
@@ -101,13 +111,30 @@ func (in *input) read(ctx context.Context, path string) (service.MessageBatch, s
 	if err != nil {
 		return nil, nil, err
 	}
-	batch, ack, err := scanner.NextBatch(ctx)
-	for _, msg := range batch {
-		msg.MetaSetMut("path", path)
-		msg.MetaSetMut("mod_time_unix", in.modified.Unix())
-		msg.MetaSetMut("mod_time", in.modified.Format(time.RFC3339))
+	var batch service.MessageBatch
+	var acks []service.AckFunc
+	for size := 0; in.pending == nil && (len(acks) == 0 || in.rebatch && in.regular && size < batchBytes); {
+		next, ack, err := scanner.NextBatch(ctx)
+		if in.pending = err; err == nil {
+			batch, acks = append(batch, next...), append(acks, ack)
+		}
+		for _, msg := range next {
+			for i, key := range metadataKeys {
+				msg.MetaSetMut(key, in.metadata[i])
+			}
+			size += memory.SizeOf(msg)
+		}
 	}
-	return batch, ack, err
+	if len(acks) == 0 {
+		err, in.pending = in.pending, nil
+		return nil, nil, err
+	}
+	return batch, func(ctx context.Context, nack error) (err error) {
+		for _, ack := range acks {
+			err = errors.Join(err, ack(ctx, nack))
+		}
+		return err
+	}, nil
 }
 
 // open returns the current scanner, or starts one.
@@ -137,7 +164,8 @@ func (in *input) open(path string) (codec.DeprecatedFallbackStream, error) {
 		file.Close()
 		return nil, err
 	}
-	in.scanner, in.modified = scanner, info.ModTime().UTC()
+	in.scanner, in.regular = scanner, info.Mode().IsRegular()
+	in.metadata = [3]any{path, info.ModTime().Unix(), info.ModTime().UTC().Format(time.RFC3339)}
 	return scanner, nil
 }
 

@@ -16,14 +16,19 @@ func ConfigSchema(version, built string) *service.ConfigSchema {
 // CLIOptKeepOrder makes `run` use ConfigSchema, and tells hbase_upsert so. Without it, and in `streams` mode, where no
 // schema applies, hbase_upsert starts only with `trust_order: true`.
 //
-// A later service.CLIOptSetMainSchemaFrom must start from ConfigSchema. A later service.CLIOptOnConfigParse replaces
-// this option's, so that hbase_upsert is not told.
-func CLIOptKeepOrder() service.CLIOptFunc {
+// A later service.CLIOptSetMainSchemaFrom must start from ConfigSchema. A later service.CLIOptOnConfigParse would replace
+// this option's, so pass its function here instead.
+func CLIOptKeepOrder(onConfigParse ...func(*service.ParsedConfig) error) service.CLIOptFunc {
 	return func(cli *service.CLIOptBuilder) {
 		service.CLIOptSetMainSchemaFrom(func() *service.ConfigSchema { return ConfigSchema("", "") })(cli)
 		service.CLIOptOnConfigParse(func(conf *service.ParsedConfig) error {
 			if conf.Contains("pipeline") { // the main configuration of streams mode has none
 				gate.VouchForOrder(conf.Resources())
+			}
+			for _, hook := range onConfigParse {
+				if err := hook(conf); err != nil {
+					return err
+				}
 			}
 			return nil
 		})(cli)

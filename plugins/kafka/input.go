@@ -11,6 +11,8 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/connect/connect/internal/plan"
 )
 
 const (
@@ -25,6 +27,7 @@ type input struct {
 	connection connection
 	log        *service.Logger
 	lag        *service.MetricGauge
+	noMetadata bool
 
 	client *kgo.Client // nil until Connect succeeds
 	buffer *buffer
@@ -40,7 +43,7 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (*input, error
 	if err != nil {
 		return nil, err
 	}
-	in := &input{inputSettings: s, log: res.Logger(), lag: res.Metrics().NewGauge("redpanda_lag", "topic", "partition")}
+	in := &input{inputSettings: s, log: res.Logger(), lag: res.Metrics().NewGauge("redpanda_lag", "topic", "partition"), noMetadata: plan.For(res).NoMetadata}
 	if in.connection, err = parseConnection(conf); err != nil {
 		return nil, err
 	}
@@ -54,7 +57,7 @@ func (in *input) Connect(ctx context.Context) error {
 	if err != nil {
 		return service.NewErrBackOff(err, 5*time.Second)
 	}
-	in.buffer = newBuffer(in.inputSettings, ends, in.log)
+	in.buffer = newBuffer(in.inputSettings, ends, in.overhead(), in.log)
 	sizer := newFetchSizer(in.inputSettings, in.buffer)
 	opts := slices.Concat(in.connection.opts, in.opts, in.topics.opts(in.startOffset()), sizer.opts(), []kgo.Opt{
 		kgo.ConsumeStartOffset(in.startOffset()),

@@ -64,9 +64,9 @@ type run struct {
 	delivery      int64
 }
 
-func newBuffer(s *inputSettings, unread map[topicPartition]int64, log *service.Logger) *buffer {
+func newBuffer(s *inputSettings, unread map[topicPartition]int64, overhead int, log *service.Logger) *buffer {
 	return &buffer{
-		inputSettings: s, log: log, budget: memory.Budget(), overhead: memory.MessageOverhead, unread: unread,
+		inputSettings: s, log: log, budget: memory.Budget(), overhead: overhead, unread: unread,
 		takeable: make(chan struct{}, 1), roomy: make(chan struct{}, 1), reachedEnd: make(chan struct{}, 1),
 		partitions: map[topicPartition]*partition{},
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/connect/connect/internal/memory"
 	"github.com/connect/connect/internal/origin"
 )
 
@@ -34,6 +35,14 @@ func (r *record) size() int {
 	return size
 }
 
+// overhead is what a record costs beside its bytes while it is a message.
+func (in *input) overhead() int {
+	if in.noMetadata {
+		return memory.MessageOverhead - memory.MetadataOverhead
+	}
+	return memory.MessageOverhead
+}
+
 // messages makes new messages for every delivery, since the pipeline changes them.
 func (in *input) messages(runs []run) service.MessageBatch {
 	n := 0
@@ -50,6 +59,10 @@ func (in *input) messages(runs []run) service.MessageBatch {
 			if record.headers != nil {
 				in.setHeaders(msg, *record.headers)
 			}
+			// hbase_upsert looks for tombstones and the header changelog_op without being told to.
+			if batch = append(batch, msg); in.noMetadata && record.value != nil {
+				continue
+			}
 			msg.MetaSetMut("kafka_key", string(record.key))
 			msg.MetaSetMut("kafka_topic", topic)
 			msg.MetaSetMut("kafka_partition", index)
@@ -58,7 +71,6 @@ func (in *input) messages(runs []run) service.MessageBatch {
 			msg.MetaSetMut("kafka_timestamp_ms", record.millis)
 			msg.MetaSetMut("kafka_timestamp_unix", record.millis/1000)
 			msg.MetaSetMut("kafka_tombstone_message", record.value == nil)
-			batch = append(batch, msg)
 		}
 	}
 	return batch
