@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -120,4 +121,16 @@ func takeLateFlags(c *cli.Context) (args []string, err error) {
 		}
 	}
 	return args, nil
+}
+
+// within runs one step, and words a timeout for the user.
+func within(c *cli.Context, step func(context.Context) error) error {
+	timeout := c.Duration(flagTimeout)
+	ctx, cancel := context.WithTimeout(c.Context, timeout)
+	defer cancel()
+	err := step(ctx)
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("no answer in %s (--%s): %w", timeout, flagTimeout, err)
+	}
+	return err
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,7 +17,6 @@ import (
 	hbaseinput "github.com/connect/connect/hbase_input"
 	hbaselookup "github.com/connect/connect/hbase_lookup_processor"
 	hbaseoutput "github.com/connect/connect/hbase_output"
-	"github.com/connect/connect/internal/hbase"
 )
 
 var useParsers = map[string]func(string) (config.Use, error){
@@ -31,8 +29,12 @@ func loadTargets(c *cli.Context, path string) ([]target, error) {
 	if err != nil {
 		return nil, err
 	}
+	text, err := selfContained(pipeline)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
 	var targets []target
-	err = pipeline.WalkComponents(func(component *service.WalkedComponent) error {
+	err = Schema().NewStreamConfigWalker().WalkComponentsYAML(text, func(component *service.WalkedComponent) error {
 		found, err := targetsOf(component)
 		targets = append(targets, found...)
 		return err
@@ -81,6 +83,35 @@ func newPipelineReader() (*service.StreamBuilder, error) {
 	builder.SetSchema(schema)
 	builder.DisableLinting() // the copy has only stubs of the functions that lint rules call
 	return builder, nil
+}
+
+// selfContained writes a pipeline without aliases, so that each component can be parsed alone.
+func selfContained(pipeline *service.StreamBuilder) ([]byte, error) {
+	text, err := pipeline.AsYAML()
+	if err != nil {
+		return nil, err
+	}
+	var root yaml.Node
+	if err := yaml.Unmarshal([]byte(text), &root); err != nil {
+		return nil, err
+	}
+	if err := root.Decode(new(any)); err != nil { // refuses aliases that form a cycle or multiply without bound
+		return nil, err
+	}
+	expandAliases(&root)
+	return yaml.Marshal(&root)
+}
+
+// expandAliases relies on an anchor's coming before its aliases.
+func expandAliases(node *yaml.Node) {
+	node.Anchor = ""
+	for i, child := range node.Content {
+		if child.Kind == yaml.AliasNode {
+			node.Content[i] = child.Alias
+		} else {
+			expandAliases(child)
+		}
+	}
 }
 
 func eachFile(patterns []string, use func(string) error) error {
@@ -146,41 +177,4 @@ func targetsOf(component *service.WalkedComponent) ([]target, error) {
 		targets = append(targets, target{Use: use, table: table, kind: component.Name, label: component.Label, path: component.Path})
 	}
 	return targets, nil
-}
-
-func narrow(targets []target, table, label string) ([]target, error) {
-	name, _ := hbase.ParseTableName(table) // an invalid name matches nothing
-	left := slices.DeleteFunc(slices.Clone(targets), func(t target) bool {
-		return table != "" && t.table != name || label != "" && t.label != label && t.path != label
-	})
-	if len(left) == 0 {
-		return nil, fmt.Errorf("no HBase component matches; the choices are:%s", listChoices(targets))
-	}
-	return left, nil
-}
-
-func onlyOne(targets []target) (target, error) {
-	if len(targets) > 1 {
-		return target{}, usageFaultf("the pipeline uses HBase in %d places; choose one by its table, its label or both:%s", len(targets), listChoices(targets))
-	}
-	return targets[0], nil
-}
-
-func listChoices(targets []target) (list string) {
-	for _, t := range targets {
-		list += fmt.Sprintf("\n  --%s %s --%s %s  (%s)", flagTable, t.table, flagLabel, t.name(), t.kind)
-	}
-	return list
-}
-
-// within runs one step, and words a timeout for the user.
-func within(c *cli.Context, step func(context.Context) error) error {
-	timeout := c.Duration(flagTimeout)
-	ctx, cancel := context.WithTimeout(c.Context, timeout)
-	defer cancel()
-	err := step(ctx)
-	if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("no answer in %s (--%s): %w", timeout, flagTimeout, err)
-	}
-	return err
 }

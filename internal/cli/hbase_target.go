@@ -28,6 +28,31 @@ type target struct {
 
 func (t target) name() string { return cmp.Or(t.label, t.path) }
 
+func narrow(targets []target, table, label string) ([]target, error) {
+	name, _ := hbase.ParseTableName(table) // an invalid name matches nothing
+	left := slices.DeleteFunc(slices.Clone(targets), func(t target) bool {
+		return table != "" && t.table != name || label != "" && t.label != label && t.path != label
+	})
+	if len(left) == 0 {
+		return nil, fmt.Errorf("no HBase component matches; the choices are:%s", listChoices(targets))
+	}
+	return left, nil
+}
+
+func onlyOne(targets []target) (target, error) {
+	if len(targets) > 1 {
+		return target{}, usageFaultf("the pipeline uses HBase in %d places; choose one by its table, its label or both:%s", len(targets), listChoices(targets))
+	}
+	return targets[0], nil
+}
+
+func listChoices(targets []target) (list string) {
+	for _, t := range targets {
+		list += fmt.Sprintf("\n  --%s %s --%s %s  (%s)", flagTable, t.table, flagLabel, t.name(), t.kind)
+	}
+	return list
+}
+
 // clientConfig keeps the client's own timeouts under --timeout, because their errors name the silent server.
 func (t target) clientConfig(c *cli.Context) (hbase.Config, error) {
 	warnings := slog.NewTextHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: slog.LevelWarn})

@@ -41,6 +41,8 @@ type KDC struct {
 	*Server
 	// Krb5Conf is the path of the krb5.conf for users.
 	Krb5Conf string
+	// TicketCache is the path of a cache in which Alice logged in when the KDC started.
+	TicketCache string
 
 	dir string
 }
@@ -66,7 +68,8 @@ func (b *Bed) StartKDC(ctx context.Context, o KDCOptions) (*KDC, error) {
 	if o.TicketLifetime == 0 {
 		o.TicketLifetime = day
 	}
-	k := &KDC{Server: &Server{bed: b, Port: ports[0]}, Krb5Conf: filepath.Join(dir, "users.conf"), dir: dir}
+	k := &KDC{Server: &Server{bed: b, Port: ports[0]}, Krb5Conf: filepath.Join(dir, "users.conf"),
+		TicketCache: filepath.Join(dir, Alice+".ccache"), dir: dir}
 	err = writeFiles(dir, map[string]string{"users.conf": k.krb5Conf(o.TicketLifetime), "services.conf": k.krb5Conf(day)})
 	if err != nil {
 		return nil, err
@@ -79,7 +82,11 @@ func (b *Bed) StartKDC(ctx context.Context, o KDCOptions) (*KDC, error) {
 	if err != nil {
 		return nil, err
 	}
-	return k, k.Start(ctx)
+	if err = k.Start(ctx); err == nil && o.MIT {
+		_, err = b.run(ctx, command{name: "kinit", env: []string{"KRB5_CONFIG=" + k.Krb5Conf},
+			args: []string{"kinit", "-k", "-t", k.Keytab(Alice), "-c", k.TicketCache, Alice}})
+	}
+	return k, err
 }
 
 func (k *KDC) krb5Conf(lifetime time.Duration) string {

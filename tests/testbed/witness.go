@@ -144,6 +144,11 @@ func (w *Witness) Grant(ctx context.Context, user, table, actions string) error 
 	return w.call(ctx, nil, "grant", table, user, actions)
 }
 
+// GrantFamily is Grant for one family of a table.
+func (w *Witness) GrantFamily(ctx context.Context, user, table, family, actions string) error {
+	return w.call(ctx, nil, "grant", table, user, actions, family)
+}
+
 func number(text string) int64 {
 	n, _ := strconv.ParseInt(text, 10, 64) // Witness.java prints a long
 	return n

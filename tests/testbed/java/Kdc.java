@@ -3,7 +3,10 @@ import java.util.Arrays;
 import org.apache.kerby.kerberos.kerb.server.KdcConfigKey;
 import org.apache.kerby.kerberos.kerb.server.SimpleKdcServer;
 
-/** Kdc REALM PORT SECRET PRINCIPAL...: serves a realm, and writes a keytab for each principal to the working folder. */
+/**
+ * Kdc REALM PORT SECRET PRINCIPAL...: serves a realm. It writes a keytab for each principal, and a ticket cache for the
+ * first, to the working folder.
+ */
 public class Kdc {
   public static void main(String[] args) throws Exception {
     var kdc = new SimpleKdcServer();
@@ -13,6 +16,7 @@ public class Kdc {
     kdc.setKdcTcpPort(Integer.parseInt(args[1]));
     kdc.setAllowUdp(false);
     kdc.getKdcConfig().setString(KdcConfigKey.ENCRYPTION_TYPES, "aes256-cts-hmac-sha1-96 aes128-cts-hmac-sha1-96");
+    kdc.getKdcConfig().setLong(KdcConfigKey.MINIMUM_TICKET_LIFETIME, 0L);
     kdc.init();
     for (String principal : Arrays.copyOfRange(args, 3, args.length)) {
       // Keys come from the secret, so that keytabs stay valid across a restart.
@@ -21,6 +25,8 @@ public class Kdc {
       if (!keytab.exists()) kdc.exportPrincipal(principal, keytab);
     }
     kdc.start();
+    var client = kdc.getKrbClient();
+    client.storeTicket(client.requestTgt(args[3], args[2]), new File(args[3] + ".ccache"));
     System.out.println("KDC is serving");
   }
 }

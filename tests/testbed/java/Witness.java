@@ -78,7 +78,7 @@ public class Witness {
       case "split" -> split(admin, table, args[1]);
       case "merge" -> merge(admin, table, args[1]);
       case "move" -> move(admin, locate(table, args[1]).getRegion(), Integer.parseInt(Bytes.toString(args[2])));
-      case "grant" -> grant(admin, table, Bytes.toString(args[1]), args[2]);
+      case "grant" -> grant(admin, table, Bytes.toString(args[1]), args[2], args.length > 3 ? args[3] : null);
       default -> throw new IllegalArgumentException(verb);
     }
   }
@@ -181,10 +181,10 @@ public class Witness {
     admin.move(region.getEncodedNameAsBytes(), to);
   }
 
-  static void grant(Admin admin, TableName table, String user, byte[] actions) throws Exception {
+  static void grant(Admin admin, TableName table, String user, byte[] actions, byte[] family) throws Exception {
     // The master makes the table of permissions just after it has started.
     while (!admin.isTableAvailable(PermissionStorage.ACL_TABLE_NAME)) Thread.sleep(50);
-    var permission = (table == null ? Permission.newBuilder() : Permission.newBuilder(table)).withActionCodes(actions).build();
+    var permission = (table == null ? Permission.newBuilder() : Permission.newBuilder(table).withFamily(family)).withActionCodes(actions).build();
     admin.grant(new UserPermission(user, permission), false);
     while (admin.hasUserPermissions(user, List.of(permission)).contains(false)) Thread.sleep(50);
   }
