@@ -24,6 +24,7 @@ const (
 // An output writes messages to HBase.
 //
 //  1. A message is acknowledged only after HBase confirmed its row, or the dead letter output accepted it.
+//     That of a lost partition is dropped, since its acknowledgement no longer counts.
 //  2. Batches are queued in the order of their tickets, which is the input's. They have none when the input has
 //     only one batch of a partition out at a time.
 //  3. No passing fault is nacked, because a nacked message returns after newer ones.

@@ -148,7 +148,7 @@ func TestALapsedLeasePausesAndALostOneWritesNothing(t *testing.T) {
 	require.NoError(t, <-ack)
 
 	partition.Lease.End()
-	require.ErrorIs(t, <-p.send(from(partition, 1, `{"k":"k1","n":2}`)), origin.ErrLost)
+	require.NoError(t, <-p.send(from(partition, 1, `{"k":"k1","n":2}`)), "a broker would retry a nack for ever")
 	assert.Equal(t, map[string]string{"k1 f:n": "\x01"}, server.Cells("t"))
 }
 

@@ -119,6 +119,8 @@ func (r *rejects) deadLetter(ctx context.Context, b *batch) error {
 }
 
 // nack returns the error that marks every message that is neither stored nor dead-lettered, or nil if there is none.
+// A lost partition's messages are left out. Their input commits nothing more for it, and a fan_out or retry output would
+// send them back for ever, blocking all others.
 func (r *rejects) nack(b *batch) error {
 	if len(b.failures) == 0 {
 		return nil
@@ -127,13 +129,13 @@ func (r *rejects) nack(b *batch) error {
 	marks, outer := service.NewBatchError(b.messages, refusal), service.NewBatchError(b.messages, refusal)
 	for _, i := range b.failedInOrder() {
 		cause := b.failures[i]
-		if bad, isBad := asBad(cause); isBad && bad.deadLettered {
+		if bad, isBad := asBad(cause); isBad && bad.deadLettered || errors.Is(cause, origin.ErrLost) {
 			continue
 		} else if isBad {
 			cause = fmt.Errorf("bad message %s: %w. Fix the data or the schema, or set `dead_letter` to move past it", describe(b, i, bad), bad)
 		}
 		if refusal.Messages = append(refusal.Messages, b.messages[i]); refusal.Cause == nil {
-			if refusal.Cause = cause; b.positions[i] != nil && !errors.Is(cause, origin.ErrLost) {
+			if refusal.Cause = cause; b.positions[i] != nil {
 				refusal.Cause = &origin.HaltError{Offset: b.positions[i].Offset, Cause: cause}
 			}
 		}

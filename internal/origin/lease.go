@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// ErrLost nacks messages whose partition now belongs to someone else, who will deliver them again.
+// ErrLost marks messages whose partition now belongs to someone else, who will deliver them again.
 var ErrLost = errors.New("the partition moved to another consumer, which will write these messages")
 
 // A Lease says until when no other consumer can own a partition. It is a deadline and not a flag, because a flag
@@ -31,7 +31,7 @@ func (l *Lease) Held() bool { return !l.lost.Load() && !l.deadline.passed() }
 // Lost reports whether the partition is gone for good.
 func (l *Lease) Lost() bool { return l.lost.Load() }
 
-// End gives the partition up.
+// End gives the partition up. The input must commit no acknowledgement that comes after, since outputs drop its messages.
 func (l *Lease) End() { l.lost.Store(true) }
 
 // A Deadline is the earliest time at which the group can expel this member. The zero value has passed.
