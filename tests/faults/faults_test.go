@@ -192,13 +192,26 @@ func (s *suite) freezeRegionServer() {
 
 // lateWrite delivers calls after their retries, and after newer changes.
 func (s *suite) lateWrite() {
-	proxy := s.busyServer().Proxy
-	var stall *testbed.Stall
-	s.live.awaitRetry(func() { stall = proxy.Stall() })
+	var stalls []*testbed.Stall
+	for _, table := range []string{s.rows, s.env[pick(s.random, "KEYED", "UNKEYED")]} {
+		stall := s.serverOf(table, s.anyKey()).Proxy.Stall(table)
+		s.awaitCall(stall.Caught)
+		stalls = append(stalls, stall)
+	}
 	s.settle()
-	stall.Release()
+	for _, stall := range stalls {
+		stall.Release()
+	}
 	s.settle()
-	proxy.Heal()
+	s.heal()
+}
+
+func (s *suite) awaitCall(made <-chan struct{}) {
+	select {
+	case <-made:
+	case <-s.ctx().Done():
+		s.Fatal("connect has stopped calling the server")
+	}
 }
 
 // stepClock moves HBase's clock against ours under a running instance. A new instance follows, because the old one
@@ -213,11 +226,7 @@ func (s *suite) stepClock() {
 
 func (s *suite) cut(direction testbed.Direction) {
 	for range 3 {
-		select {
-		case <-s.busyServer().Proxy.CutAfter(direction, s.random.IntN(4000)):
-		case <-s.ctx().Done():
-			s.Fatal("connect has stopped calling the server")
-		}
+		s.awaitCall(s.busyServer().Proxy.CutAfter(direction, s.random.IntN(4000)))
 	}
 }
 

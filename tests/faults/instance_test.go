@@ -28,7 +28,7 @@ input:
     fetch_max_wait: 100ms
 `
 	connection = `zookeeper_quorum: "${ZOOKEEPER}"`
-	impatient  = connection + `, properties: {hbase.rpc.timeout: 1500}`
+	impatient  = connection + `, properties: {hbase.rpc.timeout: "1500"}`
 
 	// upsertPipeline stores {"key": ..., "value": ...}.
 	upsertPipeline = kafkaInput + `

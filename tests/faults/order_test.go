@@ -31,7 +31,7 @@ pipeline:
 output:
   hbase_upsert: {` + impatient + keysAndValues + `}
 `)
-	stall := t.serverOf(table, "k").Proxy.Stall()
+	stall := t.serverOf(table, "k").Proxy.Stall(table)
 	p.set("old", "k")
 	p.drain()
 	p.set("new", "k")
@@ -99,10 +99,12 @@ output:
 	t.must(in.Freeze())
 	p.awaitMembers(0)
 	t.must(in.Thaw())
-	p.set("new", "k")
-	p.drain()
-	in.stop()
-	t.expect(table, modelOf("new", "k"))
+	// The broker retries a nack for ever, and takes one more batch before it blocks.
+	for _, value := range []string{"new", "newer", "newest"} {
+		p.set(value, "k")
+		p.drain()
+	}
+	t.expect(table, modelOf("newest", "k"))
 }
 
 func TestTwoInstancesWithStopAtEndBothEndOnceAllIsStored(test *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"regexp"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -55,10 +55,11 @@ func dropConnection(t *trial, table, row string) {
 	t.serverOf(table, row).Proxy.CutAfter(testbed.Replies, 100_000)
 }
 
+// outwaitLease must be a table's first fault, since others leave scanners behind whose leases expire too.
 func outwaitLease(t *trial, table, row string) {
 	server := t.serverOf(table, row).Process()
-	logged := len(server.Log())
-	t.await("the scanner's lease expires", func() bool { return strings.Contains(server.Log()[logged:], "lease expired on region "+table+",") })
+	expired := regexp.MustCompile("Scanner lease .* expired .*regionInfo=" + table + ",")
+	t.await("the scanner's lease expires", func() bool { return expired.MatchString(server.Log()) })
 }
 
 func moveScanned(t *trial, table, row string) { t.move(table, row) }
@@ -108,8 +109,8 @@ func TestScanReturnsEachRowOnce(test *testing.T) {
 		name  string
 		fault scanFault
 	}{
-		{"through a dropped connection", dropConnection},
 		{"to a consumer so slow that the lease expires", outwaitLease},
+		{"through a dropped connection", dropConnection},
 		{"through a move", moveScanned},
 		{"through a split", splitScanned},
 	} {

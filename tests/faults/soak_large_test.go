@@ -27,7 +27,7 @@ const (
 output:
   hbase_upsert:
     zookeeper_quorum: ${ZOOKEEPER}
-    properties: {hbase.rpc.timeout: 5000}
+    properties: {hbase.rpc.timeout: "5000"}
     table: ${TABLE}
     row_key: {field: customer_id}
     families:
@@ -178,5 +178,5 @@ func TestSoakScanReturnsEachRowOnceThroughAKilledServer(test *testing.T) {
 func TestSoakLargeScanReturnsEachRowOnce(test *testing.T) {
 	t := newTrial(test)
 	table := t.newScannedTable(scaled(test, 2_000_000), 100, "4", "8", "c")
-	t.scanThrough(table, moveScanned, splitScanned, killScanned, dropConnection, moveScanned, splitScanned, outwaitLease)
+	t.scanThrough(table, outwaitLease, moveScanned, splitScanned, killScanned, dropConnection, moveScanned, splitScanned)
 }

@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"bytes"
 	"fmt"
 	"net"
 	"sync"
@@ -27,6 +28,7 @@ type Proxy struct {
 	blackHole   bool
 	dropReplies bool
 	down        bool
+	nextStall   *Stall
 	cuts        [2]*cut // by Direction
 }
 
@@ -107,21 +109,22 @@ func (p *Proxy) SetDown(on bool) {
 
 // A Stall holds requests back, so that they reach the server after their retries.
 type Stall struct {
+	// Caught is closed once a request is held.
+	Caught chan struct{}
+
 	proxy    *Proxy
+	text     []byte
 	released bool // guarded by Proxy.mu
 }
 
-// Stall holds back what is sent on the open connections, while new ones work.
-// The server's side of each stays open until Heal, since HBase skips the calls
-// of a client that has hung up.
-func (p *Proxy) Stall() *Stall {
+// Stall holds back the next request that contains text, such as a table's name,
+// and all after it on that connection. The server's side stays open until Heal,
+// since HBase skips the calls of a client that has hung up.
+func (p *Proxy) Stall(text string) *Stall {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s := &Stall{proxy: p}
-	for l := range p.links {
-		l.stall = s
-	}
-	return s
+	p.nextStall = &Stall{proxy: p, text: []byte(text), Caught: make(chan struct{})}
+	return p.nextStall
 }
 
 // Release delivers what was held back.
@@ -154,7 +157,7 @@ func (p *Proxy) CutAll() {
 func (p *Proxy) Heal() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.roundTrip, p.blackHole, p.dropReplies, p.down, p.cuts = 0, false, false, false, [2]*cut{}
+	p.roundTrip, p.blackHole, p.dropReplies, p.down, p.nextStall, p.cuts = 0, false, false, false, nil, [2]*cut{}
 	for l := range p.links {
 		if l.deaf || l.stall != nil {
 			p.closeLocked(l)
@@ -232,6 +235,10 @@ func (p *Proxy) receive(from net.Conn, wire chan<- segment) {
 func (p *Proxy) admit(l *link, direction Direction, data []byte) (passed []byte, last bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if s := p.nextStall; s != nil && direction == Requests && l.stall == nil && bytes.Contains(data, s.text) {
+		l.stall, p.nextStall = s, nil
+		close(s.Caught)
+	}
 	for {
 		if _, open := p.links[l]; !open {
 			return nil, true
