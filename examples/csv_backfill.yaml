@@ -19,7 +19,15 @@ pipeline:
         let row = this.
           map_each_key(heading -> heading.trim().lowercase().replace_all(" ", "_")).
           map_each(cell -> if cell.value.trim() == "" { null } else { cell.value.trim() })
-        root = if $row.length() > 0 && $row.values().all(value -> value == null) && !errored() { deleted() } else { $row }
+        let readable = !errored() || error().contains("wrong number of fields")
+        root = if $readable && $row.values().all(value -> value == null) {
+          deleted()
+        } else if $readable && !$row.exists("customer_id") {
+          throw("the first line has no heading Customer ID; remove any title above it, or set DELIMITER")
+        } else if $row.updated_at.or("").re_match("^[0-9.]+$") {
+          # A spreadsheet's day number would pass for epoch milliseconds.
+          throw("Updated At is a plain number; format it as yyyy-mm-dd hh:mm:ss")
+        } else { $row }
 
 output:
   hbase_upsert:

@@ -176,7 +176,7 @@ func csvBackfill(s *scene, run func(...string)) {
 	sample, err := os.ReadFile(filepath.Join(connect.Root, "examples", "data", "customers.csv"))
 	s.must(err)
 	require.Regexp(s, "^\ufeff.*\r\n", string(sample))
-	s.give(string(sample) + "c4,Bad,gold,DE,\"1,5\",\r\nc5,Short\r\n c6 ,Last,,,-1,\r")
+	s.give(string(sample) + "c4,Bad,gold,DE,\"1,5\",\r\nc5,Short\r\n c6 ,Last,,,-1,\r\n  \r\nc7,Serial,,,,46056.17\r")
 	s.env["FILE"], s.env["REJECTS"] = s.env["IN"], s.env["OUT"]
 	run()
 	want := customer("c1", "Lovelace, Ada", "gold", "GB", cents(123450), i64(millis("2026-02-03 04:05:06")))
@@ -194,7 +194,11 @@ func csvBackfill(s *scene, run func(...string)) {
 		rejects = append(rejects, fmt.Sprint(reject.Row, " ", reject.Cause))
 	}
 	slices.Sort(rejects)
-	s.requireEach(rejects, "7 table crm:customers: column limits:credit_limit", "wrong number of fields")
+	s.requireEach(rejects, "Updated At is a plain number", "7 table crm:customers: column limits:credit_limit", "wrong number of fields")
+
+	s.give("Customer ID;Name", "c8;Semicolons")
+	run()
+	s.requireEach(s.take(), "set DELIMITER")
 }
 
 func debeziumMirror(s *scene, run func(...string)) {
