@@ -23,10 +23,7 @@ func init() {
 			"such as `stdin` or `http_server` feeds `hbase_lookup` and no component could tell the difference.").
 		Field(service.NewObjectField("").Default(map[string]any{}))
 	service.MustRegisterBatchBuffer(plan.GatherBuffer, spec, func(*service.ParsedConfig, *service.Resources) (service.BatchBuffer, error) {
-		// A waiting message also holds a goroutine of the engine's, which is several times its own cost.
-		b := &buffer{limit: memory.Budget() / 16}
-		b.changed = sync.NewCond(&b.mu)
-		return b, nil
+		return newBuffer(), nil
 	})
 }
 
@@ -45,6 +42,13 @@ type buffer struct {
 	sources  []source
 	cost     int
 	ended    bool
+}
+
+func newBuffer() *buffer {
+	// A waiting message also holds a goroutine of the engine's, which is several times its own cost.
+	b := &buffer{limit: memory.Budget() / 16}
+	b.changed = sync.NewCond(&b.mu)
+	return b
 }
 
 // await holds mu when it returns.
