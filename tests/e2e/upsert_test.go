@@ -75,9 +75,9 @@ func TestTheHighestTimestampWins(t *testing.T) {
 func TestCellsExpire(t *testing.T) {
 	s := newScene(t, "f")
 	// A TTL counts from the cell's stamp, so old stamps stand in for waiting.
-	hoursAgo := func(hours time.Duration) string { return time.Now().Add(-hours * time.Hour).Format(time.RFC3339) }
+	ago := func(age time.Duration) string { return time.Now().Add(-age).Format(time.RFC3339) }
 	s.write(twoColumns+`, timestamp: {field: at}, ttl: 1d`,
-		`{"id":"young","n":1,"at":"`+hoursAgo(23)+`"}`, `{"id":"old","n":1,"at":"`+hoursAgo(25)+`"}`)
+		`{"id":"young","n":1,"at":"`+ago(23*time.Hour)+`"}`, `{"id":"old","n":1,"at":"`+ago(25*time.Hour)+`"}`)
 	s.write(twoColumns+`, ttl: {field: ttl}`,
 		`{"id":"short","n":1,"ttl":1}`, `{"id":"long","n":1,"ttl":3600000}`, `{"id":"endless","n":1,"ttl":null}`,
 		`{"id":"mixed","n":1,"ttl":3600000}`, `{"id":"mixed","s":"brief","ttl":1}`)
