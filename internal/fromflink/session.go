@@ -47,7 +47,7 @@ func (e *entry) find(name fullName) *entry {
 }
 
 func (s scope) qualify(parts []string) fullName {
-	all := append([]string{s.catalog, s.database}[:max(0, 3-len(parts))], parts...)
+	all := slices.Concat([]string{s.catalog, s.database}[:max(0, 3-len(parts))], parts)
 	return fullName{all[0], all[1], strings.Join(all[2:], ".")}
 }
 
