@@ -27,6 +27,7 @@ const (
 type progress struct {
 	out, messages io.Writer
 	terminal      int      // the descriptor of messages, or -1 if that is no terminal
+	toFile        bool     // out is a plain file, so rows cannot reach the terminal
 	bounds        [][]byte // the starts of the scan's regions after the first
 	limit         int
 	started       time.Time
@@ -44,6 +45,10 @@ func startProgress(out, messages io.Writer, regions []hbase.Location, scan hbase
 	p := &progress{out: out, messages: messages, terminal: -1, limit: scan.Limit, started: time.Now(), stop: make(chan struct{})}
 	if file, isFile := messages.(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
 		p.terminal = int(file.Fd())
+	}
+	if file, isFile := out.(*os.File); isFile {
+		info, err := file.Stat()
+		p.toFile = err == nil && info.Mode().IsRegular()
 	}
 	for _, region := range regions {
 		if bytes.Compare(region.Start, scan.Start) > 0 && (len(scan.Stop) == 0 || bytes.Compare(region.Start, scan.Stop) < 0) {
@@ -95,12 +100,14 @@ func (p *progress) finish(complete bool) error {
 	return p.err
 }
 
-// flush takes the bar away while it writes, since the rows may reach the same terminal.
+// flush takes the bar away while it writes, if the rows may reach the same terminal.
 func (p *progress) flush() {
 	if len(p.pending) > 0 && p.err == nil {
-		drawn := p.drawn
-		p.erase()
-		if _, p.err = p.out.Write(p.pending); drawn {
+		inTheWay := p.drawn && !p.toFile
+		if inTheWay {
+			p.erase()
+		}
+		if _, p.err = p.out.Write(p.pending); inTheWay {
 			p.draw(false)
 		}
 	}

@@ -122,7 +122,7 @@ func secrets(t *testing.T) map[string]string {
 		require.NoError(t, err)
 		for i, entry := range keys.Entries {
 			key := entry.Key.KeyValue
-			for j, spelled := range []string{string(key), hex.EncodeToString(key), base64.StdEncoding.EncodeToString(key), strings.Trim(fmt.Sprint(key), "[]")} {
+			for j, spelled := range []string{string(key), hex.EncodeToString(key), base64.StdEncoding.EncodeToString(key), strings.Trim(fmt.Sprintf("%d", key), "[]")} {
 				found[fmt.Sprintf("key %d of %s in spelling %d", i, user, j)] = spelled
 			}
 		}
