@@ -11,7 +11,7 @@ SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 # $(call need,PROGRAM,WHAT TO INSTALL)
 need = command -v $(1) >/dev/null || { echo "$(1) is not on the PATH: install $(2)" >&2; exit 1; }
 
-.PHONY: build demo test soak bench lint dist image help need-go need-java
+.PHONY: build demo test soak bench lint docs dist image help need-go need-java
 
 build: need-go ## Build the static binary ./connect
 	$(BUILD) -o connect .
@@ -33,6 +33,9 @@ lint: need-go ## Run golangci-lint and go vet
 	@$(call need,$(GOLANGCI_LINT),golangci-lint 2)
 	$(GOLANGCI_LINT) run ./...
 	go vet -tags integration,soak ./...
+
+docs: need-go ## Regenerate the field reference and the JSON Schema
+	go test ./tests/reference -update
 
 dist: need-go ## Build binaries and checksums for Linux and macOS in dist/
 	rm -rf dist

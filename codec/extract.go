@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -20,6 +21,8 @@ var (
 type Extractor struct {
 	nodes   []pathNode // nodes[0] is the document
 	targets []int      // the node of each path
+	// indexesRoot says that some path could lead into a document that is an array.
+	indexesRoot bool
 
 	doc       []byte
 	input     bytes.Buffer
@@ -46,6 +49,7 @@ func NewExtractor(paths []Path) *Extractor {
 			at = e.child(at, step)
 		}
 		e.targets = append(e.targets, at)
+		e.indexesRoot = e.indexesRoot || len(path) == 0 || strings.Trim(path[0], "0123456789") == ""
 	}
 	return e
 }
@@ -67,7 +71,7 @@ func (e *Extractor) child(parent int, name string) int {
 // IsBlank reports whether doc holds nothing but white space.
 func IsBlank(doc []byte) bool { return len(trim(bytes.TrimPrefix(doc, byteOrderMark))) == 0 }
 
-// Read scans a document, which must be an object or an array. Values from it last until the next Read.
+// Read scans a document, which must be an object, or an array if a path fits one. Values from it last until the next Read.
 func (e *Extractor) Read(doc []byte) error {
 	e.begin(bytes.TrimPrefix(doc, byteOrderMark))
 	e.unescaped = e.unescaped[:0]
@@ -80,7 +84,7 @@ func (e *Extractor) Read(doc []byte) error {
 	switch root := e.nodes[0]; {
 	case len(trim(e.doc[root.end:])) > 0:
 		return fmt.Errorf("invalid JSON: more follows the document at byte %d", root.end)
-	case e.doc[root.start] != '{' && e.doc[root.start] != '[':
+	case e.doc[root.start] != '{' && (e.doc[root.start] != '[' || !e.indexesRoot):
 		return fmt.Errorf("the message is %w", errNotObject)
 	}
 	return nil

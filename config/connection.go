@@ -45,6 +45,9 @@ let connection_problems = [
   if !this.kerberos.protection.or("").string().re_match("(?i)^([\\s,]|authentication|integrity|privacy)*$") {
     "kerberos.protection must be authentication, integrity or privacy, or several with commas between"
   } else { "" },
+  if this.properties.keys().catch([]).any(key -> key.re_match("(?i)passw|secret")) {
+    "properties is shown by the echo command, so it takes no password: use tls.client_certs, or the site file"
+  } else { "" },
   if this.tls.root_cas.or("") != "" && this.tls.root_cas_file.or("") != "" {
     "set tls.root_cas or tls.root_cas_file, not both"
   } else { "" }
@@ -69,9 +72,10 @@ func ConnectionFields() []*service.ConfigField {
 			Description("An `hbase-site.xml` file, read with the `core-site.xml` beside it. " +
 				"Defaults to the one in `$HBASE_CONF_DIR`. Fields beat `properties`, which beat the file.").
 			Example("/etc/hbase/conf/hbase-site.xml").Optional(),
+		// Not Secret, since Benthos then fails on a value that is a number. So the lint rule keeps passwords out.
 		service.NewAnyMapField(fieldProperties).
-			Description("HBase client keys, as in `hbase-site.xml`. A key that has no effect here gets a warning.").
-			Example(map[string]any{"hbase.rpc.timeout": 30000}).Optional().Advanced().Secret(),
+			Description("HBase client keys, as in `hbase-site.xml`. A key that has no effect here gets a warning, and a password is refused.").
+			Example(map[string]any{"hbase.rpc.timeout": 30000}).Optional().Advanced(),
 		service.NewStringField(fieldUser).
 			Description("The user name claimed without Kerberos. " +
 				"Defaults to `$HADOOP_USER_NAME`, else the operating system's user, else `connect`.").

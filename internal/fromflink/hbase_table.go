@@ -86,17 +86,18 @@ func (t *translator) hbaseConnection(tb *table) *block {
 		b.set("znode_parent", parent.Value)
 	}
 	keys, taken := tb.takeAll("properties.")
-	properties, kerberized := newBlock(), false
+	properties, anySet, kerberized := newBlock(), false, false
 	for _, key := range keys {
 		name, text := strings.TrimPrefix(key, "properties."), taken[key].Value
 		if secretKey.MatchString(name) {
-			properties.set(name, t.secret(tb, name, "the property "+name))
-		} else {
-			properties.set(name, text)
+			b.note("The property " + name + " is left out, since it may be a secret. If it is needed, put it in hbase_site.")
+			continue
 		}
+		properties.set(name, text)
+		anySet = true
 		kerberized = kerberized || name == "hbase.security.authentication" && strings.EqualFold(text, "kerberos")
 	}
-	if keys != nil {
+	if anySet {
 		b.set("properties", properties)
 	}
 	t.login(b, kerberized)

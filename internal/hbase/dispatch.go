@@ -19,7 +19,11 @@ type operation interface {
 	giveUp(item int32, err error)
 }
 
-const callWeight = 1 << 22
+const (
+	callWeight = 1 << 22
+	// Calls halve after each timeout, since a slow server might never finish a whole one in time.
+	maxHalvings = 5
+)
 
 type regionItems struct {
 	region *region
@@ -77,7 +81,7 @@ func (d *dispatcher) start(ctx context.Context, items []int32, r retrier) {
 		d.work.Go(func() { d.again(ctx, failure{unassigned, errUnassigned}, r) })
 	}
 	for _, parts := range byServer {
-		for _, call := range d.pack(parts) {
+		for _, call := range d.pack(parts, callWeight>>min(r.timeouts, maxHalvings)) {
 			d.work.Go(func() { d.run(ctx, regions, call, r) })
 		}
 	}
@@ -104,7 +108,7 @@ func (d *dispatcher) countIn(r *region) int {
 
 // pack divides one server's items into calls. The regions of a call run one after another, so each region gets calls
 // of its own, unless there are more regions than the server takes calls.
-func (d *dispatcher) pack(parts []regionItems) [][]regionItems {
+func (d *dispatcher) pack(parts []regionItems, capacity int) [][]regionItems {
 	regionsPerCall := 1 + 2*(len(parts)-1)/d.table.client.config.MaxServerCalls
 	var calls [][]regionItems
 	var call []regionItems
@@ -113,7 +117,7 @@ func (d *dispatcher) pack(parts []regionItems) [][]regionItems {
 	for _, part := range parts {
 		from := 0
 		for i, item := range part.items {
-			if weight += d.op.weight(item, part.total); weight >= callWeight {
+			if weight += d.op.weight(item, part.total); weight >= capacity {
 				call, from = append(call, regionItems{part.region, part.items[from : i+1 : i+1], part.total}), i+1
 				flush()
 			}

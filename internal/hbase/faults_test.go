@@ -121,3 +121,16 @@ func TestAReadPastItsLimitIsAnErrorAndNotAMiss(t *testing.T) {
 	require.ErrorContains(t, errs[0], "reading table t")
 	assert.Equal(t, 2, f.retries)
 }
+
+func TestACallThatIsTooSlowIsSentInSmallerOnes(t *testing.T) {
+	f := newFixture(t, func(c *Config) { c.CallTimeout = 500 * time.Millisecond })
+	f.Create("t", []string{"f"})
+	f.Intercept(func(call hbasetest.Call) hbasetest.Fault {
+		if len(call.Rows) > 2000 {
+			return hbasetest.Fault{CallException: "dropped", Mangle: func([]byte) []byte { return nil }}
+		}
+		return hbasetest.Fault{}
+	})
+	require.Empty(t, f.table.Mutate(t.Context(), puts{rows: 3000}))
+	assert.Len(t, f.Cells("t"), 6000)
+}

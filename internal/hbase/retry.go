@@ -2,6 +2,7 @@ package hbase
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"sync"
@@ -24,6 +25,7 @@ type retrier struct {
 	what     string // as in "writing table t"
 	limit    int
 	attempts int
+	timeouts int // among those
 	since    time.Time
 }
 
@@ -37,6 +39,9 @@ func (r *retrier) pause(ctx context.Context, cause error) error {
 	}
 	if r.attempts++; r.attempts == 1 {
 		r.since = time.Now()
+	}
+	if errors.Is(cause, errTimeout) {
+		r.timeouts++
 	}
 	r.client.observer.Retried(causeOf(cause))
 	if r.attempts > quietAttempts || remedyFor(cause) == await {

@@ -1,5 +1,4 @@
 # Translated from Flink SQL by `connect from-flink`. docs/flink.md lists where it differs from Flink on purpose.
-# Set the environment variable FLINK_PROFILES_HBASE_RPC_TLS_KEYSTORE_PASSWORD to the property hbase.rpc.tls.keystore.password of table Profiles.
 
 # The script has no job, so this pipeline stores JSON lines from standard input, shaped like the table's rows.
 # Put your own input here. The same table, row_key, families and shape serve hbase_lookup and hbase_scan.
@@ -16,11 +15,10 @@ output:
   #   lookup.cache.ttl = 1 h
   hbase_upsert:
     zookeeper_quorum: zk1,zk2
+    # The property hbase.rpc.tls.keystore.password is left out, since it may be a secret. If it is needed, put it in hbase_site.
     znode_parent: /hbase-secure
     # Flink's login is not in the script. Run kinit first, or add kerberos: {principal: ..., keytab: ...}.
     properties:
-      hbase.rpc.tls.keystore.password: |-
-        ${FLINK_PROFILES_HBASE_RPC_TLS_KEYSTORE_PASSWORD}
       hbase.security.authentication: kerberos
     table: app:profiles
     null_string_literal: ""
