@@ -9,6 +9,7 @@ import (
 	"net"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -66,7 +67,13 @@ func moveScanned(t *trial, table, row string) { t.move(table, row) }
 
 func splitScanned(t *trial, table, row string) { t.must(t.witness.Split(t.ctx(), table, row)) }
 
-func killScanned(t *trial, table, row string) { t.crash(t.serverOf(table, row)) }
+// killScanned waits out the master's recovery, which would override the next fault's move or split.
+func killScanned(t *trial, table, row string) {
+	recovered := func() int { return strings.Count(t.hbase.Master.Process().Log(), "removed crashed server") }
+	before := recovered()
+	t.crash(t.serverOf(table, row))
+	t.await("the master has reassigned the regions", func() bool { return recovered() > before })
+}
 
 // scanThrough spaces the faults over the first half of the scan. The second half must be more than connect and the
 // sockets can hold, so that the scan has felt them and is still running when its retries are counted.
