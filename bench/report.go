@@ -38,12 +38,22 @@ func (s sample) rate(rows int) string {
 }
 
 func (s sample) describe(rows int) string {
-	return fmt.Sprintf("%.2f s, %s rows/s, %.1f s of client CPU, %.1f s of server CPU, %d MB",
-		s.Wall.Seconds(), s.rate(rows), s.CPU.Seconds(), s.serverCPU.Seconds(), s.PeakRSS>>20)
+	return fmt.Sprintf("%9s messages %6.2f s %9s rows/s %6.2f s client CPU %6.2f s server CPU %5d MB",
+		humanize.Comma(int64(rows)), s.Wall.Seconds(), s.rate(rows), s.CPU.Seconds(), s.serverCPU.Seconds(), s.PeakRSS>>20)
 }
 
 func (s sample) cells(rows int) string {
 	return fmt.Sprintf("%s\t%.1f\t%.1f\t%d", s.rate(rows), s.CPU.Seconds(), s.serverCPU.Seconds(), s.PeakRSS>>20)
+}
+
+// serverLimit is the rate at which the server alone would use the whole machine.
+func (s sample) serverLimit(rows int) string {
+	return humanize.Comma(int64(float64(rows*runtime.NumCPU()) / s.serverCPU.Seconds()))
+}
+
+// line prints one measurement at once.
+func line(name, client, format string, args ...any) {
+	fmt.Printf("%-26s %-10s %s\n", name, client, fmt.Sprintf(format, args...))
 }
 
 func report(results []result, o options) string {
@@ -53,11 +63,11 @@ func report(results []result, o options) string {
 		fmt.Fprintf(&text, "Not on default settings: %s\n", strings.Join(o.settings, " "))
 	}
 	w := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(w, "\njob\tclient\trows/s\tclient CPU s\tserver CPU s\tpeak MB")
+	fmt.Fprintln(w, "\njob\tclient\trows/s\tclient CPU s\tserver CPU s\tpeak MB\tserver's limit, rows/s")
 	for _, r := range results {
-		fmt.Fprintf(w, "%s\tconnect\t%s\n", r.name, r.connect.cells(r.rows))
+		fmt.Fprintf(w, "%s\tconnect\t%s\t%s\n", r.name, r.connect.cells(r.rows), r.connect.serverLimit(r.rows))
 		if o.flink {
-			fmt.Fprintf(w, "\tFlink\t%s\n", r.flink.cells(r.rows))
+			fmt.Fprintf(w, "\tFlink\t%s\t\n", r.flink.cells(r.rows))
 		}
 	}
 	if o.flink {
@@ -72,5 +82,6 @@ func report(results []result, o options) string {
 		}
 	}
 	w.Flush()
+	text.WriteString("\nThe server's limit is rows / (server CPU seconds in connect's run / cores):\nthe rate at which the region server alone would use the whole machine.\n")
 	return text.String()
 }

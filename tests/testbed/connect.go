@@ -3,8 +3,10 @@ package testbed
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -12,6 +14,10 @@ import (
 type Connect struct {
 	// Path is the executable, and Root the repository that it was built from.
 	Path, Root string
+	// Stdin, if set, is the standard input of what is started.
+	Stdin *os.File
+	// Launcher, if set, is a command that gets the command line as further arguments, and executes it.
+	Launcher []string
 
 	bed *Bed
 }
@@ -44,7 +50,7 @@ func (c *Connect) Start(env map[string]string, args ...string) (*Process, error)
 	for name, value := range env {
 		variables = append(variables, name+"="+value)
 	}
-	return c.bed.start(command{name: "connect", args: append([]string{c.Path}, args...), env: variables, measured: true})
+	return c.bed.start(command{name: "connect", args: slices.Concat(c.Launcher, []string{c.Path}, args), env: variables, stdin: c.Stdin, measured: true})
 }
 
 // RunFile starts the pipeline in a YAML file, with settings such as

@@ -2,7 +2,7 @@
 // demo and the tests use. A seed fixes the data.
 //
 // Each generator yields a Kafka key and a JSON value, in slices that the
-// caller may keep. Both kinds of record are keyed by customer.
+// caller may keep. Customers and orders are keyed by customer.
 package workload
 
 import (
@@ -56,10 +56,15 @@ func Customers(count int, seed uint64) iter.Seq2[[]byte, []byte] {
 // Of the given number of customers, 15% place 90% of the orders. One order in
 // a hundred names a customer who does not exist.
 func Orders(customers, count int, seed uint64) iter.Seq2[[]byte, []byte] {
+	return OrdersBy(func(random *rand.Rand, _ int) int { return pickCustomer(random, customers) }, count, seed)
+}
+
+// OrdersBy is Orders with the number of the nth order's customer chosen by pick.
+func OrdersBy(pick func(random *rand.Rand, n int) int, count int, seed uint64) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
 		random := rand.New(rand.NewPCG(seed, 'o'))
 		for n := range count {
-			key := appendID(nil, 'c', pickCustomer(random, customers))
+			key := appendID(nil, 'c', pick(random, n))
 			b := appendID(append(make([]byte, 0, 160), `{"order_id":"`...), 'o', n)
 			b = append(append(b, `","customer_id":"`...), key...)
 			b = appendCents(append(b, `","amount":`...), 1+random.Int64N(1e5-1))
