@@ -2,6 +2,8 @@ package hbaseoutput
 
 import (
 	"errors"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -14,17 +16,37 @@ import (
 //
 // Changes and cells hold no pointers, so that the collector need not look at them.
 type batch struct {
-	messages  service.MessageBatch
+	messages service.MessageBatch
+	bytes    int // of the messages
+	*storage
+
+	failures map[int]error // by message; a badMessage or another reason that it is not stored
+	queued   time.Time
+	done     chan struct{}
+}
+
+// storage is the memory of a batch, which is used again once the batch is settled.
+type storage struct {
 	positions []*origin.Position // by message; nil where the input gave none
+	places    []place            // by message, for totals only
 	changes   []change           // in message order
 	cells     []cell
 	arena     []byte
-	bytes     int // of the messages
+}
 
-	failures map[int]error // by message; a badMessage or another reason that it is not stored
-	places   []place       // by message, for totals only
-	queued   time.Time
-	done     chan struct{}
+var storages = sync.Pool{New: func() any { return new(storage) }}
+
+func newBatch(messages service.MessageBatch) *batch {
+	s := storages.Get().(*storage) //nolint:forcetypeassert // the pool holds nothing else
+	s.positions, s.changes = slices.Grow(s.positions, len(messages)), slices.Grow(s.changes, len(messages))
+	return &batch{messages: messages, storage: s, done: make(chan struct{})}
+}
+
+func (b *batch) recycle() {
+	clear(b.positions)
+	*b.storage = storage{b.positions[:0], b.places[:0], b.changes[:0], b.cells[:0], b.arena[:0]}
+	storages.Put(b.storage)
+	b.storage = nil
 }
 
 // A span is a stretch of a batch's arena or cells.
@@ -47,12 +69,16 @@ type change struct {
 	complete   bool // it has a cell for every column, and none is dynamic
 }
 
+// A cell is a dynamic column's qualifier from start to split in the arena, and its value from there to end.
 type cell struct {
-	value     span
-	qualifier span // only in a dynamic column
-	column    int32
-	erase     bool
+	start, split, end uint32
+	column            uint16
+	erase             bool
 }
+
+func (c cell) qualifier() span { return span{c.start, c.split} }
+
+func (c cell) value() span { return span{c.split, c.end} }
 
 func (b *batch) fail(message int, err error) {
 	if b.failures == nil {

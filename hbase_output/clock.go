@@ -12,7 +12,7 @@ import (
 
 const (
 	// A reading this old is renewed in the background, and one past staleAfter before the next stamp.
-	renewAfter = 30 * time.Second
+	renewAfter = 10 * time.Second
 	staleAfter = 5 * time.Minute
 	// Two crystals drift apart by at most one part in this many.
 	driftRatio = 20_000
@@ -105,14 +105,14 @@ func (c *clock) now() bounds {
 }
 
 // keepFresh reads the clock only while there is something to write, since each reading leaves a marker.
-func (c *clock) keepFresh(ctx context.Context) error {
+func (c *clock) keepFresh(ctx context.Context, since time.Time) error {
 	if c.read == nil {
 		return nil
 	}
 	c.mu.Lock()
 	now := time.Now()
 	age, wallAge := now.Sub(c.known.at), now.Round(0).Sub(c.known.at.Round(0))
-	stale := age > staleAfter || (wallAge-age).Abs() > jumpTolerance
+	stale := c.known.at.Before(since) || age > staleAfter || (wallAge-age).Abs() > jumpTolerance
 	if !stale && age > renewAfter && !c.renewing {
 		c.renewing = true
 		c.background.Go(func() { _ = c.renew(ctx, hbase.Forever) })
@@ -124,10 +124,11 @@ func (c *clock) keepFresh(ctx context.Context) error {
 	return nil
 }
 
-func (c *clock) next(ctx context.Context) (int64, error) {
+// next returns a stamp that rests on a reading taken after since.
+func (c *clock) next(ctx context.Context, since time.Time) (int64, error) {
 	c.turn.Lock()
 	defer c.turn.Unlock()
-	if err := c.keepFresh(ctx); err != nil {
+	if err := c.keepFresh(ctx, since); err != nil {
 		return 0, err
 	}
 	c.last = max(c.now().high.Milliseconds(), c.last+2)

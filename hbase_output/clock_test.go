@@ -33,7 +33,7 @@ func TestStampsLieBetweenTheServersTimeBeforeAndAfter(t *testing.T) {
 			for _, idle := range []time.Duration{0, 0, time.Millisecond, time.Minute, 0, time.Hour, 0} {
 				time.Sleep(idle)
 				before := serverNow()
-				stamp, err := c.next(t.Context())
+				stamp, err := c.next(t.Context(), time.Time{})
 				require.NoError(t, err)
 				require.GreaterOrEqual(t, stamp, max(before, last+2))
 				require.Less(t, stamp+1, serverNow())
@@ -51,11 +51,11 @@ func TestStampsKeepRisingWhenTheServersClockGoesBack(t *testing.T) {
 			return hbase.ClockReading{Stamp: time.Now().Add(skew).UnixMilli(), Sent: time.Now(), Received: time.Now()}, nil
 		}}
 		require.NoError(t, c.set(t.Context()))
-		first, err := c.next(t.Context())
+		first, err := c.next(t.Context(), time.Time{})
 		require.NoError(t, err)
 		skew = -time.Minute
 		require.NoError(t, c.set(t.Context()))
-		second, err := c.next(t.Context())
+		second, err := c.next(t.Context(), time.Time{})
 		require.NoError(t, err)
 		require.Greater(t, second, first+1)
 		require.Less(t, second+1, time.Now().Add(skew).UnixMilli())

@@ -95,17 +95,14 @@ func newEncoder(s *settings, maxCellBytes int) *encoder {
 
 // encode validates every message, so that a bad one is never merged with a good one.
 func (e *encoder) encode(messages service.MessageBatch) *batch {
-	b := &batch{
-		messages: messages, positions: make([]*origin.Position, len(messages)),
-		changes: make([]change, 0, len(messages)), done: make(chan struct{}),
-	}
+	b := newBatch(messages)
 	if e.position != nil {
-		b.places = make([]place, len(messages))
+		b.places = append(b.places, make([]place, len(messages))...)
 	}
 	e.batch = b
 	clear(e.present)
 	for i, msg := range messages {
-		b.positions[i] = origin.Of(msg.Context())
+		b.positions = append(b.positions, origin.Of(msg.Context()))
 		arena, cells := len(b.arena), len(b.cells)
 		e.change = change{message: int32(i)}
 		switch changed, err := e.encodeMessage(msg); {
@@ -120,7 +117,7 @@ func (e *encoder) encode(messages service.MessageBatch) *batch {
 		b.bytes += sizeOf(msg, len(b.arena)-arena)
 		if sample := min(16, len(messages)/2); i+1 == sample { // the rest are likely of the same size
 			rest := (len(messages) - sample) * 9 / 8
-			b.arena, b.cells = slices.Grow(b.arena, min(len(b.arena)*rest/sample, 16<<20)), slices.Grow(b.cells, min(len(b.cells)*rest/sample, 1<<20))
+			b.arena, b.cells = slices.Grow(b.arena, min(len(b.arena)*rest/sample, 32<<20)), slices.Grow(b.cells, min(len(b.cells)*rest/sample, 2<<20))
 		}
 	}
 	e.batch = nil

@@ -81,19 +81,17 @@ func (e *encoder) encodeCell(i int, qualifier []byte, v codec.Value) (err error)
 	if null && (e.nulls == policySkip || column.Aggregate != schema.Plain) {
 		return nil
 	}
-	c := cell{column: int32(i), erase: null && e.nulls == policyDelete}
-	c.qualifier.start = uint32(len(b.arena))
-	b.arena = append(b.arena, qualifier...)
-	c.qualifier.end, c.value.start = uint32(len(b.arena)), uint32(len(b.arena))
-	if !null {
-		b.arena, err = column.Format.AppendCell(b.arena, v)
+	c := cell{start: uint32(len(b.arena)), column: uint16(i), erase: null && e.nulls == policyDelete}
+	arena := append(b.arena, qualifier...) //nolint:gocritic // stored below
+	if c.split = uint32(len(arena)); !null {
+		arena, err = column.Format.AppendCell(arena, v)
 	} else if !c.erase {
-		b.arena = column.Format.AppendNull(b.arena)
+		arena = column.Format.AppendNull(arena)
 	}
-	c.value.end = uint32(len(b.arena))
+	b.arena, c.end = arena, uint32(len(arena))
 
 	// One oversized cell would make the server refuse every row sent with it.
-	size := hbase.CellOverhead + int(e.change.key.end-e.change.key.start) + len(column.Family) + len(e.qualifierOf(b, &c)) + len(b.at(c.value))
+	size := hbase.CellOverhead + int(e.change.key.end-e.change.key.start) + len(column.Family) + len(e.qualifierOf(b, &c)) + int(c.end-c.split)
 	switch {
 	case err != nil:
 		return err
@@ -112,7 +110,7 @@ func (s *settings) qualifierOf(b *batch, c *cell) []byte {
 	if column := &s.schema.Columns[c.column]; !column.Dynamic {
 		return column.Qualifier
 	}
-	return b.at(c.qualifier)
+	return b.at(c.qualifier())
 }
 
 // encodePlace notes where the message stands in its source.

@@ -128,7 +128,7 @@ func (f *flusher) prepare(ctx context.Context, batches []*batch) (store func() e
 // stampAndFence returns a stamp that may be used for every message that has not failed.
 func (f *flusher) stampAndFence(ctx context.Context, batches []*batch) (stamp int64, err error) {
 	if f.stamp.IsZero() {
-		if stamp, err = f.clock.next(ctx); err != nil {
+		if stamp, err = f.clock.next(ctx, lastGained(batches)); err != nil {
 			return 0, err
 		}
 	}
@@ -148,6 +148,22 @@ func (f *flusher) stampAndFence(ctx context.Context, batches []*batch) (stamp in
 		}
 	}
 	return stamp, nil
+}
+
+// lastGained is when the newest of the batches' partitions became ours. Its previous owner may have seen HBase's clock
+// step since we last read it.
+func lastGained(batches []*batch) (gained time.Time) {
+	var seen *origin.Lease
+	for _, b := range batches {
+		for _, position := range b.positions {
+			if position != nil && position.Partition.Lease != seen {
+				if seen = position.Partition.Lease; seen != nil && seen.Gained().After(gained) {
+					gained = seen.Gained()
+				}
+			}
+		}
+	}
+	return gained
 }
 
 func (f *flusher) awaitLease(ctx context.Context, partition *origin.Partition) error {
@@ -178,9 +194,9 @@ func (f *flusher) eachTable(batches []*batch, store func(*hbase.Table, *rowGroup
 }
 
 func (f *flusher) write(ctx context.Context, table *hbase.Table, rows *mergedRows) error {
-	failed := table.Mutate(ctx, rows)
-	f.metrics.wrote(rows, len(rows.Items))
-	for row, err := range failed {
+	written := table.Mutate(ctx, rows)
+	f.metrics.wrote(rows.rowGroups, written)
+	for row, err := range written.Failed {
 		if _, rejected := errors.AsType[*hbase.RejectedError](err); !rejected {
 			return err
 		}
@@ -198,7 +214,7 @@ func (f *flusher) isolate(ctx context.Context, table *hbase.Table, rows *mergedR
 	for _, ref := range slices.Backward(rows.At(row)) {
 		trial := *rows
 		trial.rowGroups = rows.only(append([]int32{ref}, accepted...))
-		err := table.Mutate(ctx, &trial)[0]
+		err := table.Mutate(ctx, &trial).Failed[0]
 		if _, rejected := errors.AsType[*hbase.RejectedError](err); rejected {
 			rows.reject(ref, fmt.Errorf("table %s: %w", table.Name(), err))
 		} else if err != nil {

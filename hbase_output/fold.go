@@ -130,7 +130,7 @@ func (f *folder) add(b *batch, c *change) (folded bool, err error) {
 	for _, cell := range b.cellsOf(c) {
 		if column := &f.schema.Columns[cell.column]; column.Aggregate != schema.Plain {
 			total := &f.trial[f.slots[cell.column]]
-			if *total, err = f.combine(column, *total, b.at(cell.value)); err != nil {
+			if *total, err = f.combine(column, *total, b.at(cell.value())); err != nil {
 				return false, fmt.Errorf("column %s: %w", column, err)
 			}
 		}

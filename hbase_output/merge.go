@@ -76,7 +76,7 @@ func (m *mergedRows) encodePuts(w *hbase.MutationWriter, refs []int32, stamp int
 		b, c := m.change(ref)
 		for _, cell := range slices.Backward(b.cellsOf(c)) {
 			if column := &m.settings.schema.Columns[cell.column]; written.add(column, b, cell) && !cell.erase && column.Aggregate == schema.Plain {
-				w.Put(column.Family, m.settings.qualifierOf(b, &cell), b.at(cell.value), stamp, c.ttl)
+				w.Put(column.Family, m.settings.qualifierOf(b, &cell), b.at(cell.value()), stamp, c.ttl)
 			}
 		}
 		if c.complete {
@@ -92,7 +92,7 @@ type cellSet struct {
 }
 
 type cellName struct {
-	column    int32
+	column    uint16
 	qualifier string
 }
 
@@ -107,6 +107,6 @@ func (s *cellSet) add(column *schema.Column, b *batch, c cell) bool {
 		s.others = map[cellName]struct{}{}
 	}
 	before := len(s.others)
-	s.others[cellName{c.column, string(b.at(c.qualifier))}] = struct{}{}
+	s.others[cellName{c.column, string(b.at(c.qualifier()))}] = struct{}{}
 	return len(s.others) > before
 }

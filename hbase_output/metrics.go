@@ -34,14 +34,15 @@ func newMetrics(m *service.Metrics) *metrics {
 	return made
 }
 
-func (m *metrics) wrote(rows hbase.Mutations, changes int) {
-	bytes := 0
-	for row := range rows.Len() {
-		bytes += rows.Size(row)
+func (m *metrics) wrote(rows *rowGroups, result hbase.Written) {
+	changes := len(rows.Items)
+	for row := range result.Failed {
+		changes -= len(rows.At(row))
 	}
-	m.rows.Incr(int64(rows.Len()))
-	m.bytes.Incr(int64(bytes))
-	m.merged.Incr(int64(changes - rows.Len()))
+	written := rows.Len() - len(result.Failed)
+	m.rows.Incr(int64(written))
+	m.bytes.Incr(result.Bytes)
+	m.merged.Incr(int64(changes - written))
 }
 
 func (m *metrics) flushed(batches []*batch, took time.Duration) {

@@ -50,7 +50,7 @@ type output struct {
 	started bool // the engine never calls Connect concurrently
 
 	// resumable holds queued batches whose WriteBatch has reported ErrNotConnected, and will be called again.
-	resumable sync.Map // from the first message's context, which is its own, to *batch
+	resumable sync.Map // from the batch's first context, which is its own, to *batch
 }
 
 func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
@@ -130,6 +130,7 @@ func (o *output) WriteBatch(ctx context.Context, messages service.MessageBatch) 
 	}
 	err := o.rejects.nack(b)
 	o.watchdog.settle(b, err)
+	b.recycle()
 	return err
 }
 

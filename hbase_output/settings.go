@@ -1,6 +1,7 @@
 package hbaseoutput
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -82,6 +83,9 @@ func parseSettings(conf *service.ParsedConfig) (*settings, error) {
 			_, err := parseOperation(word)
 			f.Check([]string{fieldOperation}, err)
 		}
+	}
+	if len(s.schema.Columns) > math.MaxUint16 {
+		f.Failf([]string{config.FieldFamilies}, "at most %d columns can be declared; the qualifier \"*\" takes any number", math.MaxUint16)
 	}
 	s.parseTables(f)
 	s.parsePosition(f)

@@ -162,16 +162,16 @@ func (t *totals) reject(groups *rowGroups, table *hbase.Table, ref int32, cause 
 }
 
 func (t *totals) write(ctx context.Context, table *hbase.Table, rows *totalRows) (*rowGroups, error) {
-	var failed map[int]error
+	var written hbase.Written
 	if t.cache != nil {
-		failed = table.Mutate(ctx, rows)
+		written = table.Mutate(ctx, rows)
 	} else {
-		failed = table.PutIf(ctx, rows)
+		written = table.PutIf(ctx, rows)
 	}
-	t.metrics.wrote(rows, len(rows.Items))
+	t.metrics.wrote(rows.rowGroups, written)
 	var again keysort.Groups
 	for row := range rows.Len() {
-		err := failed[row]
+		err := written.Failed[row]
 		switch _, rejected := errors.AsType[*hbase.RejectedError](err); {
 		case err == nil:
 			t.cache.put(table, rows.Row(row), rows.owner(row), rows.new[row])

@@ -44,13 +44,17 @@ func NewQueue[R any](name string, log *service.Logger, measure func(R) (offset i
 	return &Queue[R]{name: name, log: log, measure: measure}
 }
 
-// Push adds records after all the others.
+// Push adds records after all the others. It may keep the slice.
 func (q *Queue[R]) Push(records ...R) {
 	for _, record := range records {
 		_, size := q.measure(record)
 		q.bytes += size
 	}
-	q.records = append(q.records, records...)
+	if len(q.records) == 0 {
+		q.records = records
+	} else {
+		q.records = append(q.records, records...)
+	}
 }
 
 // Len counts the records held, the batch that is out included.
@@ -105,7 +109,9 @@ func (q *Queue[R]) Settle(err error) {
 		q.bytes -= size
 	}
 	clear(batch)
-	q.records = q.records[len(batch):]
+	if q.records = q.records[len(batch):]; len(q.records) < len(batch) {
+		q.records = append([]R(nil), q.records...) // or a few records would keep a large array alive
+	}
 	for i := range q.halts {
 		q.halts[i] -= len(batch)
 	}

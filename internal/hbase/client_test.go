@@ -166,7 +166,7 @@ func closedAddress(t *testing.T) string {
 func TestALongFaultGivesFewLogLines(t *testing.T) {
 	f := newFixture(t)
 	f.failFirst(24, hbasetest.Fault{RegionException: "RegionTooBusyException"})
-	require.Empty(t, f.table.Mutate(t.Context(), puts{rows: 900}))
+	require.Empty(t, f.table.Mutate(t.Context(), puts{rows: 900}).Failed)
 	log := strings.Join(f.log, "\n")
 	assert.Equal(t, 1, strings.Count(log, "warn: Waiting for HBase"), log)
 	assert.Contains(t, log, "info: Resumed writing table t")
@@ -179,7 +179,7 @@ func TestCancellingConfirmsNothing(t *testing.T) {
 		cancel()
 		return hbasetest.Fault{Mangle: func([]byte) []byte { return nil }}
 	})
-	assert.Len(t, f.table.Mutate(ctx, puts{rows: 900}), 900)
+	assert.Len(t, f.table.Mutate(ctx, puts{rows: 900}).Failed, 900)
 }
 
 func TestCallsInFlightKeepToTheirCaps(t *testing.T) {
@@ -234,7 +234,7 @@ func TestConditionsHoldOnOldAndNewServers(t *testing.T) {
 		if f.Put("t", rowName(7), "f:a", "taken"); old {
 			f.ActOld()
 		}
-		assert.Equal(t, map[int]error{7: ErrConditionFailed}, f.table.PutIf(t.Context(), puts{rows: 400}))
+		assert.Equal(t, map[int]error{7: ErrConditionFailed}, f.table.PutIf(t.Context(), puts{rows: 400}).Failed)
 		assert.Len(t, f.Cells("t"), 799)
 		assert.Equal(t, old, f.calls["check_and_put"] >= 400, "an old server gets one call a row")
 	}
@@ -242,7 +242,7 @@ func TestConditionsHoldOnOldAndNewServers(t *testing.T) {
 
 func TestScanBounds(t *testing.T) {
 	f := newFixture(t)
-	require.Empty(t, f.table.Mutate(t.Context(), puts{rows: 900}))
+	require.Empty(t, f.table.Mutate(t.Context(), puts{rows: 900}).Failed)
 	assert.Equal(t, rowNames(250, 600), f.scan(t, Scan{Start: []byte("r0250"), Stop: []byte("r0600")}))
 	assert.Equal(t, rowNames(290, 313), f.scan(t, Scan{Start: []byte("r0290"), Limit: 23}))
 	assert.Equal(t, rowNames(350, 400), f.scan(t, Scan{Start: []byte("r0350")}.WithPrefix([]byte("r03"))))

@@ -33,10 +33,10 @@ type ConditionalPuts interface {
 }
 
 // PutIf is Mutate for puts that apply only if their guard holds. The others come back with ErrConditionFailed.
-func (t *Table) PutIf(ctx context.Context, puts ConditionalPuts) map[int]error {
+func (t *Table) PutIf(ctx context.Context, puts ConditionalPuts) Written {
 	op := &conditionalOperation{writeOperation{table: t, mutations: puts}, puts}
 	t.dispatch(ctx, "writing", Forever, puts.Len(), op)
-	return op.failed
+	return op.written
 }
 
 type conditionalOperation struct {
@@ -115,7 +115,7 @@ func equalityCondition(row, family, qualifier, value []byte) []byte {
 // sendBatched gives each item a RegionAction of its own, since that is what carries a condition.
 func (op *conditionalOperation) sendBatched(send func(request) (reply, error), call []regionItems) []failure {
 	w := op.newWriter()
-	defer w.multi.release()
+	defer op.release(w)
 	for _, part := range call {
 		for _, item := range part.items {
 			w.multi.openRegion(part.region)
@@ -190,7 +190,7 @@ func (op *conditionalOperation) sendSingly(send func(request) (reply, error), ca
 
 func (op *conditionalOperation) sendOne(send func(request) (reply, error), r *region, item int32) error {
 	w := op.newWriter()
-	defer w.multi.release()
+	defer op.release(w)
 	w.encode(op.puts, item)
 	body := appendBytesField(nil, mutateRegionField, marshal(r.specifier()))
 	body = appendBytesField(body, mutateMutationField, w.multi.body.bytes[w.multi.innerMark:])

@@ -18,7 +18,7 @@ import (
 func requireOutlasts(t *testing.T, f fixture, fault hbasetest.Fault) {
 	const rows = 700
 	f.failFirst(2, fault)
-	require.Empty(t, f.table.Mutate(t.Context(), puts{rows: rows}))
+	require.Empty(t, f.table.Mutate(t.Context(), puts{rows: rows}).Failed)
 	require.Len(t, f.Cells("t"), 2*rows)
 
 	f.failFirst(2, fault)
@@ -80,9 +80,9 @@ func TestBrokenConnectionsAreWaitedOut(t *testing.T) {
 
 func TestSplitsAndMergesLoseNoRow(t *testing.T) {
 	f := newFixture(t)
-	require.Empty(t, f.table.Mutate(t.Context(), puts{rows: 10}))
+	require.Empty(t, f.table.Mutate(t.Context(), puts{rows: 10}).Failed)
 	f.Create("t", []string{"f"}, rowNames(100, 140)...)
-	require.Empty(t, f.table.Mutate(t.Context(), puts{rows: 900}))
+	require.Empty(t, f.table.Mutate(t.Context(), puts{rows: 900}).Failed)
 	var rows []string
 	require.NoError(t, f.table.Scan(t.Context(), Scan{Families: familyF}, Forever, func(row Row) error {
 		if rows = append(rows, string(row.Key)); len(rows)%120 == 0 {
@@ -101,7 +101,7 @@ func TestOneRefusedRowHarmsNoOther(t *testing.T) {
 		}
 		return hbasetest.Fault{}
 	})
-	failed := f.table.Mutate(t.Context(), puts{rows: 900})
+	failed := f.table.Mutate(t.Context(), puts{rows: 900}).Failed
 	require.Len(t, failed, 1)
 	require.ErrorAs(t, failed[77], new(*RejectedError))
 	assert.Len(t, f.Cells("t"), 2*899)
@@ -110,7 +110,7 @@ func TestOneRefusedRowHarmsNoOther(t *testing.T) {
 func TestTheOperatorsFaultBlocksWithAnErrorAndRejectsNothing(t *testing.T) {
 	f := newFixture(t)
 	f.failFirst(3, hbasetest.Fault{RegionException: "AccessDeniedException: Insufficient permissions (action=WRITE)\x1b[2J"})
-	require.Empty(t, f.table.Mutate(t.Context(), puts{rows: 1}))
+	require.Empty(t, f.table.Mutate(t.Context(), puts{rows: 1}).Failed)
 	assert.Equal(t, `error: Blocked writing table t as user "alice" until this is fixed: AccessDeniedException: Insufficient permissions (action=WRITE) [2J`, f.log[0])
 }
 
@@ -131,6 +131,6 @@ func TestACallThatIsTooSlowIsSentInSmallerOnes(t *testing.T) {
 		}
 		return hbasetest.Fault{}
 	})
-	require.Empty(t, f.table.Mutate(t.Context(), puts{rows: 3000}))
+	require.Empty(t, f.table.Mutate(t.Context(), puts{rows: 3000}).Failed)
 	assert.Len(t, f.Cells("t"), 6000)
 }

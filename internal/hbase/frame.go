@@ -20,17 +20,24 @@ const MaxReplyBytes = 256 << 20
 var errMalformed = errors.New("the server's reply is malformed")
 
 // A buffer is pooled memory for one request or reply.
-type buffer struct{ bytes []byte }
+type buffer struct {
+	bytes []byte
+	pool  *sync.Pool
+}
 
-var buffers = sync.Pool{New: func() any { return new(buffer) }}
+// Each use has a pool of its own, since their sizes differ widely.
+var bodyBuffers, cellBuffers, replyBuffers sync.Pool
 
-func newBuffer() *buffer {
-	b := buffers.Get().(*buffer) //nolint:forcetypeassert // the pool holds nothing else
+func newBuffer(pool *sync.Pool) *buffer {
+	b, reused := pool.Get().(*buffer)
+	if !reused {
+		return &buffer{pool: pool}
+	}
 	b.bytes = b.bytes[:0]
 	return b
 }
 
-func (b *buffer) release() { buffers.Put(b) }
+func (b *buffer) release() { b.pool.Put(b) }
 
 // A request is one call. The connection is done with its bytes when the call returns.
 type request struct {
@@ -93,7 +100,7 @@ func readReply(r io.Reader) (reply, error) {
 		return reply{}, fmt.Errorf("%w: it announces %d bytes and the limit is %d; is this an HBase port, and does it expect TLS?",
 			errMalformed, size, MaxReplyBytes)
 	}
-	frame := newBuffer()
+	frame := newBuffer(&replyBuffers)
 	for have := 0; have < int(size); have = len(frame.bytes) {
 		step := min(int(size)-have, max(have, 4<<20))
 		frame.bytes = slices.Grow(frame.bytes, step)[:have+step]

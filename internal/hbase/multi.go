@@ -45,11 +45,19 @@ type multi struct {
 	innerMark   int
 }
 
-func newMulti() *multi { return &multi{body: newBuffer(), cells: newBuffer()} }
+func newMulti() *multi { return &multi{body: newBuffer(&bodyBuffers), cells: newBuffer(&cellBuffers)} }
 
 func (m *multi) release() {
 	m.body.release()
 	m.cells.release()
+}
+
+// reserve makes room for more actions like those so far, which spares growing in many steps.
+func (m *multi) reserve(actions int) {
+	for _, b := range []*buffer{m.body, m.cells} {
+		b.bytes = slices.Grow(b.bytes, min(len(b.bytes)/len(m.items)*actions*9/8, callWeight))
+	}
+	m.items = slices.Grow(m.items, actions)
 }
 
 func (m *multi) openRegion(r *region) {

@@ -11,6 +11,9 @@ import (
 // maxRowsPerWrite keeps calls under the size at which servers log a warning about large batches.
 const maxRowsPerWrite = 5000
 
+// sampleRows is how many rows are encoded before room is made for the rest.
+const sampleRows = 32
+
 // Field numbers of MutationProto.
 const (
 	mutationRowField        = 1
@@ -111,20 +114,27 @@ func (w *MutationWriter) encode(mutations Mutations, item int32) {
 	w.finish()
 }
 
-// Mutate applies every item, waiting out faults. It returns the items that are not confirmed: each with a
-// RejectedError, or with another error if ctx ended. The rest are in a synced WAL.
-func (t *Table) Mutate(ctx context.Context, mutations Mutations) map[int]error {
+// Written is the outcome of a write.
+type Written struct {
+	// Failed holds the items that are not confirmed. The rest are in a synced WAL.
+	Failed map[int]error
+	// Bytes is the size of the cells sent, repeats included.
+	Bytes int64
+}
+
+// Mutate applies every item, waiting out faults. An item fails with a RejectedError, or with another error if ctx ended.
+func (t *Table) Mutate(ctx context.Context, mutations Mutations) Written {
 	op := &writeOperation{table: t, mutations: mutations}
 	t.dispatch(ctx, "writing", Forever, mutations.Len(), op)
-	return op.failed
+	return op.written
 }
 
 type writeOperation struct {
 	table     *Table
 	mutations Mutations
 
-	mu     sync.Mutex // guards failed
-	failed map[int]error
+	mu      sync.Mutex // guards written
+	written Written
 }
 
 func (op *writeOperation) row(item int32) []byte { return op.mutations.Row(int(item)) }
@@ -136,10 +146,10 @@ func (op *writeOperation) weight(item int32, _ int) int {
 func (op *writeOperation) giveUp(item int32, err error) {
 	op.mu.Lock()
 	defer op.mu.Unlock()
-	if op.failed == nil {
-		op.failed = map[int]error{}
+	if op.written.Failed == nil {
+		op.written.Failed = map[int]error{}
 	}
-	op.failed[int(item)] = err
+	op.written.Failed[int(item)] = err
 }
 
 // newWriter names the durability, since the table's own could be one that confirms before the WAL is synced.
@@ -151,13 +161,22 @@ func (op *writeOperation) newWriter() *MutationWriter {
 	return w
 }
 
+func (op *writeOperation) release(w *MutationWriter) {
+	op.mu.Lock()
+	defer op.mu.Unlock()
+	op.written.Bytes += int64(len(w.multi.cells.bytes))
+	w.multi.release()
+}
+
 func (op *writeOperation) send(ctx context.Context, call []regionItems) []failure {
 	w := op.newWriter()
-	defer w.multi.release()
+	defer op.release(w)
 	for _, part := range call {
 		w.multi.openRegion(part.region)
-		for _, item := range part.items {
-			w.encode(op.mutations, item)
+		for i, item := range part.items {
+			if w.encode(op.mutations, item); i == sampleRows {
+				w.multi.reserve(len(part.items) - i)
+			}
 		}
 		w.multi.closeRegion()
 	}

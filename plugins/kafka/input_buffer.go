@@ -159,6 +159,7 @@ func (b *buffer) pushPartition(client *kgo.Client, topic *kgo.FetchTopic, fetche
 		if r.Offset < end && !r.Attrs.IsControl() {
 			records = append(records, newRecord(r))
 		}
+		r.Recycle()
 	}
 	if p.queue.Len() == 0 && len(records) > 0 {
 		p.acknowledged = records[0].offset
@@ -214,7 +215,8 @@ func (b *buffer) takeRuns() (runs []run, wait time.Duration) {
 		if p.idle != nil || p.nacked && len(runs) > 0 {
 			continue
 		}
-		records, paused := p.queue.Take(cost)
+		// A little more is better than a remainder, which would keep its whole fetch in memory.
+		records, paused := p.queue.Take(cost + b.budget/batchesInBudget/8)
 		if paused > 0 {
 			wait = min(wait, paused)
 		}
