@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -70,9 +71,13 @@ func measureUnderLimit(ctx context.Context, r *rig) error {
 			line("memory-limit", "", "no -cgroup, so GOMEMLIMIT=%s stands in for a container of 128 MiB; nothing enforces it", softLimit)
 			l.variables["GOMEMLIMIT"] = softLimit
 		} else {
+			members := filepath.Join(r.cgroup, "cgroup.procs")
+			if _, err := os.Stat(members); err != nil {
+				return fmt.Errorf("-cgroup must name a cgroup's folder: %w", err)
+			}
 			line("memory-limit", "", "in the cgroup %s", r.cgroup)
 			// The process must be inside before it starts, when it reads its limit.
-			l.binary.Launcher = []string{"sh", "-c", `echo $$ >"$0" && exec "$@"`, filepath.Join(r.cgroup, "cgroup.procs")}
+			l.binary.Launcher = []string{"sh", "-c", `echo $$ >"$0" && exec "$@"`, members}
 		}
 		return fromKafka(ctx, r, d, l)
 	})
