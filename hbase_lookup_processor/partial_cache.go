@@ -11,6 +11,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/connect/connect/internal/keysort"
+	"github.com/connect/connect/internal/memory"
 )
 
 // entryOverhead is what the list and the map spend on one row.
@@ -26,6 +27,7 @@ type partialCache struct {
 	mu      sync.Mutex // guards the fields below; never held during a load
 	rows    *simplelru.LRU[string, entry]
 	bytes   int
+	claimed memory.Claim
 	loading []*load
 }
 
@@ -132,4 +134,13 @@ func (c *partialCache) fetch(ctx context.Context, l *load, started time.Duration
 	}
 	c.metrics.evictions.Incr(int64(evicted))
 	c.metrics.holds(c.rows.Len(), c.bytes)
+	c.claimed.Set(c.bytes)
+}
+
+// run gives the cache's memory back to the inputs once ctx ends.
+func (c *partialCache) run(ctx context.Context) {
+	<-ctx.Done()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.claimed.Set(0)
 }

@@ -58,7 +58,7 @@ type processor struct {
 
 	opened  chan struct{} // closed once the table has been checked
 	end     context.CancelFunc
-	work    sync.WaitGroup // the check, and a full cache's loads
+	work    sync.WaitGroup // the check, and then the cache's upkeep
 	release func()
 }
 
@@ -89,7 +89,8 @@ func newProcessor(conf *service.ParsedConfig, res *service.Resources) (service.B
 		cache := newFullCache(table, res)
 		p.finder, keepUp = cache, cache.run
 	case s.cache.partial:
-		p.finder = newPartialCache(table, res.Metrics())
+		cache := newPartialCache(table, res.Metrics())
+		p.finder, keepUp = cache, cache.run
 	default:
 		p.finder = table
 	}

@@ -85,6 +85,9 @@ func splitKeys(salt codec.Salt) [][]byte {
 }
 
 func (f *flusher) run(ctx context.Context) {
+	if f.totals != nil {
+		defer f.totals.cache.close()
+	}
 	defer f.work.Wait()
 	slots := make(chan struct{}, overlappingFlushes)
 	if f.totals != nil || !f.stamp.IsZero() { // totals build on the last flush, and stamps from messages can tie

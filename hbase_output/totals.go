@@ -76,6 +76,8 @@ func (t *totals) storeRows(ctx context.Context, table *hbase.Table, groups *rowG
 		return nil, err
 	}
 	rows := &totalRows{mergedRows: mergedRows{rowGroups: &rowGroups{flushChanges: groups.flushChanges}, settings: t.settings}, folder: t.folder}
+	rows.Items, rows.Ends = make([]int32, 0, len(groups.Items)), make([]int32, 0, groups.Len())
+	rows.old, rows.new = states[:0], make([]rowState, 0, groups.Len()) // a row's state is read before its place is written
 	for row := range groups.Len() {
 		if err := t.fold(rows, table, groups.At(row), states[row], problems[row], stamp+1); err != nil {
 			return nil, err
@@ -92,12 +94,11 @@ func (t *totals) storeRows(ctx context.Context, table *hbase.Table, groups *rowG
 // read returns each row's state, or what is wrong with the row.
 func (t *totals) read(ctx context.Context, table *hbase.Table, groups *rowGroups) ([]rowState, []error, error) {
 	states, problems := make([]rowState, groups.Len()), make([]error, groups.Len())
-	var missing []int
-	var keys [][]byte
+	missing, keys := make([]int32, 0, groups.Len()), make([][]byte, 0, groups.Len())
 	for row := range states {
 		var cached bool
-		if states[row], cached = t.cache.get(table, groups.Row(row), groups.owner(row)); !cached {
-			missing, keys = append(missing, row), append(keys, groups.Row(row))
+		if states[row], cached = t.cache.get(cacheScope{table, groups.owner(row)}, groups.Row(row)); !cached {
+			missing, keys = append(missing, int32(row)), append(keys, groups.Row(row))
 		}
 	}
 	table.Get(ctx, hbase.Lookup{Keys: keys, Families: t.projection, Limit: hbase.Forever, Done: func(key int, row hbase.Row, err error) {
@@ -174,7 +175,7 @@ func (t *totals) write(ctx context.Context, table *hbase.Table, rows *totalRows)
 		err := written.Failed[row]
 		switch _, rejected := errors.AsType[*hbase.RejectedError](err); {
 		case err == nil:
-			t.cache.put(table, rows.Row(row), rows.owner(row), rows.new[row])
+			t.cache.put(cacheScope{table, rows.owner(row)}, rows.Row(row), rows.new[row])
 		case rejected:
 			for _, ref := range rows.At(row) {
 				_ = t.reject(rows.rowGroups, table, ref, err)

@@ -115,3 +115,23 @@ func FuzzPositionCell(f *testing.F) {
 		}
 	})
 }
+
+func TestTheTotalsCacheGivesTheLatestOrNothing(t *testing.T) {
+	c, random := newTotalsCache(), rand.New(rand.NewPCG(1, 2))
+	defer c.close()
+	c.maxBytes = 2 * cacheChunkBytes
+	owners := []*origin.Partition{{}, {}}
+	latest, latestOwner, hits := map[string]rowState{}, map[string]*origin.Partition{}, 0
+	for stamp := range int64(20_000) {
+		row, scope := fmt.Sprint(random.IntN(3000)), cacheScope{owner: owners[random.IntN(2)]}
+		if state, found := c.get(scope, []byte(row)); found {
+			require.Equal(t, latest[row], state)
+			require.Same(t, latestOwner[row], scope.owner)
+			hits++
+		}
+		latest[row], latestOwner[row] = rowState{[]byte(strings.Repeat(row, 50)), stamp}, scope.owner
+		c.put(scope, []byte(row), latest[row])
+	}
+	assert.Greater(t, hits, 2000)
+	assert.LessOrEqual(t, c.young.bytes+c.old.bytes, 2*(c.maxBytes+cacheChunkBytes))
+}

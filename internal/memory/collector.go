@@ -1,7 +1,6 @@
 package memory
 
 import (
-	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -11,29 +10,29 @@ import (
 )
 
 const (
-	// heapTarget is the heap that a busy process grows to between collections, if what is live allows.
-	heapTarget = 400 << 20
-	// The heap always gets at least this much room, and at most that, as a percentage of what is live.
-	leastRoom, mostRoom = 40, 200
+	// softLimit is what a busy process may take, unless what is live needs more.
+	softLimit = 440 << 20
+	// gcPercent is how far the heap grows between collections below that.
+	gcPercent = 200
 )
 
-// TuneCollector sets the process's memory limit from its container's, and lets the heap grow further between
-// collections while it is small. GOMEMLIMIT and GOGC, if set, stand.
+// TuneCollector takes the process's memory limit from its container's, unless GOMEMLIMIT sets it, and lets the heap
+// grow further between collections while it is small, unless GOGC is set.
 //
-// Messages are short-lived and full of pointers, so collection is most of their cost. A fixed GOGC high enough to
-// make that cheap would multiply a large cache too, and a fixed limit would thrash once a cache passed it.
+// Messages are short-lived and full of pointers, so collection is much of their cost. A GOGC high enough to make that
+// cheap would multiply a large cache too, and a fixed limit would thrash once a cache passed it.
 func TuneCollector() {
 	_, _ = memlimit.Set(memlimit.WithRatio(0.8), memlimit.WithProvider(memlimit.FromCgroup)) // fails where there is no limit
 	if os.Getenv("GOGC") == "" {
-		retune(struct{}{})
+		debug.SetGCPercent(gcPercent)
+		retune(limit())
 	}
 }
 
 // retune runs after each collection.
-func retune(struct{}) {
+func retune(hardLimit int64) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	room := 100 * (heapTarget/math.Max(float64(live[0].Value.Uint64()), 1) - 1)
-	debug.SetGCPercent(int(min(max(room, leastRoom), mostRoom)))
-	runtime.AddCleanup(new([32]byte), retune, struct{}{})
+	debug.SetMemoryLimit(min(max(softLimit, int64(live[0].Value.Uint64())*7/5), hardLimit))
+	runtime.AddCleanup(new([32]byte), retune, hardLimit)
 }

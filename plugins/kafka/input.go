@@ -62,8 +62,7 @@ func (in *input) Connect(ctx context.Context) error {
 	opts := slices.Concat(in.connection.opts, in.opts, in.topics.opts(in.startOffset()), sizer.opts(), []kgo.Opt{
 		kgo.ConsumeStartOffset(in.startOffset()),
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()), // after retention has passed us, skip no more than it took
-		kgo.WithPools(&recordPool{}),
-		kgo.KeepControlRecords(), // a transaction's marker can be the last offset
+		kgo.KeepControlRecords(),                          // a transaction's marker can be the last offset
 	})
 	if in.group != "" {
 		in.member = newMember(in.inputSettings, in.buffer, in.log)

@@ -19,6 +19,8 @@ import (
 // batchesInBudget lets one batch be read and encoded while others are with the servers.
 const batchesInBudget = 2
 
+func batchCost() int { return memory.MessageBudget() / batchesInBudget }
+
 // A buffer holds the records that are fetched and not yet acknowledged. Sizes in it are costs: a record's bytes plus
 // what it will take as a message.
 //
@@ -27,10 +29,10 @@ const batchesInBudget = 2
 //  3. A partition that was nacked is neither fetched nor counted nor batched with others, so it holds up no other.
 type buffer struct {
 	*inputSettings
-	log              *service.Logger
-	budget, overhead int
-	takeable, roomy  chan struct{} // nudged when take and awaitRoom should look again
-	reachedEnd       chan struct{} // nudged when a partition reaches its end under stop_at_end
+	log             *service.Logger
+	overhead        int
+	takeable, roomy chan struct{} // nudged when take and awaitRoom should look again
+	reachedEnd      chan struct{} // nudged when a partition reaches its end under stop_at_end
 
 	mu         sync.Mutex // guards the fields below and the partitions; never held while waiting
 	partitions map[topicPartition]*partition
@@ -66,7 +68,7 @@ type run struct {
 
 func newBuffer(s *inputSettings, unread map[topicPartition]int64, overhead int, log *service.Logger) *buffer {
 	return &buffer{
-		inputSettings: s, log: log, budget: memory.Budget(), overhead: overhead, unread: unread,
+		inputSettings: s, log: log, overhead: overhead, unread: unread,
 		takeable: make(chan struct{}, 1), roomy: make(chan struct{}, 1), reachedEnd: make(chan struct{}, 1),
 		partitions: map[topicPartition]*partition{},
 	}
@@ -102,7 +104,7 @@ func (b *buffer) fetchCost() int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	_, halted := b.waiting()
-	return max(b.budget/batchesInBudget-halted/4, 0)
+	return max(batchCost()-halted/4, 0)
 }
 
 // awaitRoom reports whether ctx is still alive.
@@ -111,7 +113,7 @@ func (b *buffer) awaitRoom(ctx context.Context) bool {
 		b.mu.Lock()
 		moving, _ := b.waiting()
 		b.mu.Unlock()
-		if moving < b.budget/batchesInBudget || !pause(ctx, time.Hour, b.roomy) {
+		if moving < batchCost() || !pause(ctx, time.Hour, b.roomy) {
 			return ctx.Err() == nil
 		}
 	}
@@ -159,7 +161,6 @@ func (b *buffer) pushPartition(client *kgo.Client, topic *kgo.FetchTopic, fetche
 		if r.Offset < end && !r.Attrs.IsControl() {
 			records = append(records, newRecord(r))
 		}
-		r.Recycle()
 	}
 	if p.queue.Len() == 0 && len(records) > 0 {
 		p.acknowledged = records[0].offset
@@ -206,9 +207,9 @@ func (b *buffer) take(ctx context.Context) ([]run, error) {
 // The caller holds mu.
 func (b *buffer) takeRuns() (runs []run, wait time.Duration) {
 	wait = time.Hour
-	cost, count, bytes := b.budget/batchesInBudget, b.batchCount, b.batchBytes
+	cost, count, bytes := batchCost(), b.batchCount, b.batchBytes
 	// Room for only part of what waits would make a small flush, where a moment's patience makes a large one.
-	if moving, _ := b.waiting(); b.outCost > 0 && b.outCost+min(moving, cost) > b.budget {
+	if moving, _ := b.waiting(); b.outCost > 0 && b.outCost+min(moving, cost) > batchesInBudget*cost {
 		return nil, wait
 	}
 	for _, p := range b.turn {
@@ -216,7 +217,7 @@ func (b *buffer) takeRuns() (runs []run, wait time.Duration) {
 			continue
 		}
 		// A little more is better than a remainder, which would keep its whole fetch in memory.
-		records, paused := p.queue.Take(cost + b.budget/batchesInBudget/8)
+		records, paused := p.queue.Take(cost + cost/8)
 		if paused > 0 {
 			wait = min(wait, paused)
 		}

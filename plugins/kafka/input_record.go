@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"context"
-	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -17,20 +16,6 @@ type record struct {
 	headers        *[]kgo.RecordHeader
 	offset, millis int64
 }
-
-// A recordPool lends the client the memory for its records, which we copy and give back at once.
-type recordPool struct{ pool sync.Pool }
-
-// GetRecords implements kgo.PoolRecords. The client grows what is too short.
-func (p *recordPool) GetRecords(int) []kgo.Record {
-	if records, reused := p.pool.Get().(*[]kgo.Record); reused {
-		return (*records)[:0]
-	}
-	return nil
-}
-
-// PutRecords implements kgo.PoolRecords.
-func (p *recordPool) PutRecords(records []kgo.Record) { p.pool.Put(&records) }
 
 func newRecord(r *kgo.Record) record {
 	kept := record{key: r.Key, value: r.Value, offset: r.Offset, millis: r.Timestamp.UnixMilli()}
