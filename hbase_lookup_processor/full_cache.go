@@ -1,8 +1,10 @@
 package hbaselookup
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,6 +13,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/connect/connect/internal/hbase"
+	"github.com/connect/connect/internal/memory"
 )
 
 const (
@@ -34,10 +37,11 @@ type fullCache struct {
 
 // A tableCopy is never changed once it is current. It has rows or else an error.
 type tableCopy struct {
-	rows  map[string]result
-	bytes int
-	taken time.Time
-	err   error
+	rows    map[string][]byte
+	misfits map[string]error // the rows that do not fit the schema
+	bytes   int
+	taken   time.Time
+	err     error
 }
 
 func newFullCache(table *tableReader, res *service.Resources) *fullCache {
@@ -57,7 +61,7 @@ func (c *fullCache) find(ctx context.Context, keys *keyList, wanted []int32, res
 		return
 	}
 	for _, i := range wanted {
-		results[i] = current.rows[string(keys.at(i))]
+		results[i] = result{current.rows[string(keys.at(i))], current.misfits[string(keys.at(i))]}
 	}
 	c.metrics.hits.Incr(int64(len(wanted)))
 }
@@ -65,6 +69,8 @@ func (c *fullCache) find(ctx context.Context, keys *keyList, wanted []int32, res
 func (c *fullCache) run(ctx context.Context) {
 	s, name := c.table.settings, c.table.table.Name()
 	var good *tableCopy
+	var claim memory.Claim
+	defer claim.Set(0)
 	for limit := s.maxRetries; ; {
 		loaded, pause := c.load(ctx, limit), s.cache.reloadInterval
 		switch {
@@ -75,6 +81,7 @@ func (c *fullCache) run(ctx context.Context) {
 				humanize.IBytes(uint64(loaded.bytes)), time.Since(loaded.taken).Round(time.Millisecond))
 			c.metrics.loaded(len(loaded.rows), time.Since(loaded.taken))
 			c.metrics.holds(len(loaded.rows), loaded.bytes)
+			claim.Set(loaded.bytes)
 			c.publish(loaded)
 			good, limit = loaded, reloadRetries
 		case good != nil:
@@ -85,11 +92,8 @@ func (c *fullCache) run(ctx context.Context) {
 				c.publish(loaded)
 			}
 		}
-		if pause == 0 {
-			return
-		}
 		select {
-		case <-time.After(pause):
+		case <-time.After(cmp.Or(pause, math.MaxInt64)):
 		case <-ctx.Done():
 			return
 		}
@@ -103,7 +107,7 @@ func (c *fullCache) publish(loaded *tableCopy) {
 }
 
 func (c *fullCache) load(ctx context.Context, limit int) *tableCopy {
-	loaded := &tableCopy{rows: map[string]result{}, taken: time.Now()}
+	loaded := &tableCopy{rows: map[string][]byte{}, misfits: map[string]error{}, taken: time.Now()}
 	table, maxBytes := c.table.table, c.table.settings.cache.maxBytes
 	var mu sync.Mutex // guards loaded
 	keep := func(row hbase.Row) error {
@@ -114,7 +118,12 @@ func (c *fullCache) load(ctx context.Context, limit int) *tableCopy {
 			return fmt.Errorf("table %s passes cache.max_bytes (%s) after %d rows; raise it, declare fewer columns, or use a cache with max_rows",
 				table.Name(), humanize.IBytes(uint64(maxBytes)), len(loaded.rows))
 		}
-		loaded.rows[string(row.Key)] = found
+		if found.err != nil {
+			loaded.misfits[string(row.Key)] = found.err
+			loaded.bytes += len(found.err.Error())
+		} else {
+			loaded.rows[string(row.Key)] = found.row
+		}
 		return nil
 	}
 	err := table.ScanInParallel(ctx, hbase.Scan{Families: c.table.families}, loadParallelism, limit, func(ctx context.Context, piece hbase.Scan) error {

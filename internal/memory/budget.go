@@ -11,7 +11,7 @@ import (
 
 const (
 	// MessageOverhead is about what one unacknowledged message costs beside its bytes, in the engine and in an output.
-	MessageOverhead = 900
+	MessageOverhead = 750
 	// MetadataOverhead is the part of that which is its metadata.
 	MetadataOverhead = 400
 

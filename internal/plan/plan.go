@@ -17,8 +17,9 @@ const GatherBuffer = "gather"
 
 // A Plan is what is known about the whole pipeline.
 type Plan struct {
-	// NoMetadata says that nothing reads the metadata that the input would add to every message.
-	NoMetadata bool
+	// NoMetadata says that nothing reads the metadata that the input would add to every message. With KeepKey, a
+	// Kafka record's key and whether it is a tombstone are the exception.
+	NoMetadata, KeepKey bool
 	// Gated says that the input keeps one batch of a partition unacknowledged, and that it reaches the output as one
 	// batch. Batches may then be written in any order.
 	Gated bool
@@ -65,6 +66,10 @@ func (p *pipeline) processorsAre(names ...string) bool {
 	return !slices.ContainsFunc(p.Pipeline.Processors, func(c component) bool { return !c.is(names...) })
 }
 
+func (p *pipeline) uses(processor string) bool {
+	return slices.ContainsFunc(p.Pipeline.Processors, func(c component) bool { return c.is(processor) })
+}
+
 // Of reads a configuration. It returns the zero Plan for one that it does not understand.
 func Of(config []byte) Plan {
 	var p pipeline
@@ -79,12 +84,12 @@ func Of(config []byte) Plan {
 	perMessage := p.processorsAre(perMessageProcessors...)
 	rebatch := perMessage && p.Output.is(perMessageOutputs...) && !usesBatches.Match(text) && (unbuffered || p.Buffer.is(GatherBuffer))
 	return Plan{
-		NoMetadata: unbuffered && p.Input.is("redpanda", "kafka_franz", "nats_jetstream", "hbase_scan") && p.processorsAre("hbase_lookup") &&
+		NoMetadata: unbuffered && p.Input.is("redpanda", "kafka_franz", "nats_jetstream", "hbase_scan") && p.processorsAre("hbase_lookup", "changelog") &&
 			p.Output.is("hbase_upsert", "drop") && !usesMetadata.Match(text),
+		KeepKey: p.uses("changelog"),
 		Gated:   unbuffered && p.Input.is(gatedInputs...) && perMessage && p.Output.is("hbase_upsert"),
 		Rebatch: rebatch,
-		Gather: rebatch && !p.Input.is(batchedInputs...) &&
-			slices.ContainsFunc(p.Pipeline.Processors, func(c component) bool { return c.is("hbase_lookup") }),
+		Gather:  rebatch && !p.Input.is(batchedInputs...) && p.uses("hbase_lookup"),
 	}
 }
 

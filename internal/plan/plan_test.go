@@ -17,7 +17,7 @@ func TestAPlanSkipsOnlyWhatNothingCanNotice(t *testing.T) {
 		{kafka, ``, `{hbase_upsert: {row_key: {metadata: kafka_key}}}`, Plan{Gated: true, Rebatch: true}},
 		{kafka, ``, `{hbase_upsert: {table: "${! @kafka_topic }"}}`, Plan{Gated: true, Rebatch: true}},
 		{kafka, ``, `{hbase_upsert: {dead_letter: {stdout: {}}}}`, Plan{Gated: true, Rebatch: true}},
-		{kafka, `{changelog: {}}`, upsert, Plan{Gated: true, Rebatch: true}},
+		{kafka, `{changelog: {}}`, upsert, Plan{NoMetadata: true, KeepKey: true, Gated: true, Rebatch: true}},
 		{kafka, `{split: {}}`, upsert, Plan{}},
 		{kafka, ``, `{hbase_upsert: {}, processors: [{split: {}}]}`, Plan{}},
 		{kafka, ``, `{fallback: [{hbase_upsert: {}}]}`, Plan{}},

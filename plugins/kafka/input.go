@@ -27,7 +27,7 @@ type input struct {
 	connection connection
 	log        *service.Logger
 	lag        *service.MetricGauge
-	noMetadata bool
+	plan       plan.Plan
 
 	client *kgo.Client // nil until Connect succeeds
 	buffer *buffer
@@ -43,7 +43,7 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (*input, error
 	if err != nil {
 		return nil, err
 	}
-	in := &input{inputSettings: s, log: res.Logger(), lag: res.Metrics().NewGauge("redpanda_lag", "topic", "partition"), noMetadata: plan.For(res).NoMetadata}
+	in := &input{inputSettings: s, log: res.Logger(), lag: res.Metrics().NewGauge("redpanda_lag", "topic", "partition"), plan: plan.For(res)}
 	if in.connection, err = parseConnection(conf); err != nil {
 		return nil, err
 	}

@@ -74,7 +74,10 @@ func newBuffer(s *inputSettings, unread map[topicPartition]int64, overhead int, 
 	}
 }
 
-func (b *buffer) measure(r record) (offset int64, cost int) { return r.offset, r.size() + b.overhead }
+func (b *buffer) measure(r record) (offset int64, cost int) { return r.offset, b.cost(r.size(), 1) }
+
+// cost counts bytes twice, since an output holds them again once they are encoded.
+func (b *buffer) cost(bytes, records int) int { return 2*bytes + records*b.overhead }
 
 // add starts a partition. The caller holds mu.
 func (b *buffer) add(name topicPartition, lease *origin.Lease) *partition {
@@ -226,7 +229,7 @@ func (b *buffer) takeRuns() (runs []run, wait time.Duration) {
 		}
 		n := 0
 		for ; n < len(records) && (n == 0 || count > 0 && bytes >= records[n].size()); n++ {
-			count, bytes, p.outCost = count-1, bytes-records[n].size(), p.outCost+records[n].size()+b.overhead
+			count, bytes, p.outCost = count-1, bytes-records[n].size(), p.outCost+b.cost(records[n].size(), 1)
 		}
 		p.queue.Shorten(n)
 		b.deliveries++

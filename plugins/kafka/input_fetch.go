@@ -57,7 +57,7 @@ func (s *fetchSizer) opts() []kgo.Opt {
 // OnFetchBatchRead implements kgo.HookFetchBatchRead.
 func (s *fetchSizer) OnFetchBatchRead(broker kgo.BrokerMetadata, _ string, _ int32, m kgo.FetchBatchMetrics) {
 	s.wire.Add(int64(m.CompressedBytes))
-	s.cost.Add(int64(m.UncompressedBytes + m.NumRecords*s.buffer.overhead))
+	s.cost.Add(int64(s.buffer.cost(m.UncompressedBytes, m.NumRecords)))
 	s.brokers.Or(1 << (broker.NodeID & 63))
 }
 

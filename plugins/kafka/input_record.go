@@ -37,7 +37,7 @@ func (r *record) size() int {
 
 // overhead is what a record costs beside its bytes while it is a message.
 func (in *input) overhead() int {
-	if in.noMetadata {
+	if in.plan.NoMetadata && !in.plan.KeepKey {
 		return memory.MessageOverhead - memory.MetadataOverhead
 	}
 	return memory.MessageOverhead
@@ -60,17 +60,19 @@ func (in *input) messages(runs []run) service.MessageBatch {
 				in.setHeaders(msg, *record.headers)
 			}
 			// hbase_upsert looks for tombstones and the header changelog_op without being told to.
-			if batch = append(batch, msg); in.noMetadata && record.value != nil {
+			if batch = append(batch, msg); in.plan.NoMetadata && !in.plan.KeepKey && record.value != nil {
 				continue
 			}
 			msg.MetaSetMut("kafka_key", string(record.key))
+			if msg.MetaSetMut("kafka_tombstone_message", record.value == nil); in.plan.NoMetadata {
+				continue
+			}
 			msg.MetaSetMut("kafka_topic", topic)
 			msg.MetaSetMut("kafka_partition", index)
 			msg.MetaSetMut("kafka_offset", record.offset)
 			msg.MetaSetMut("kafka_lag", max(r.highWatermark-record.offset-1, 0))
 			msg.MetaSetMut("kafka_timestamp_ms", record.millis)
 			msg.MetaSetMut("kafka_timestamp_unix", record.millis/1000)
-			msg.MetaSetMut("kafka_tombstone_message", record.value == nil)
 		}
 	}
 	return batch
