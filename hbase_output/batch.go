@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -21,7 +20,6 @@ type batch struct {
 	*storage
 
 	failures map[int]error // by message; a badMessage or another reason that it is not stored
-	queued   time.Time
 	done     chan struct{}
 }
 

@@ -53,7 +53,8 @@ func (b bounds) narrow(newer bounds) bounds {
 //
 //  1. A stamp is at or above HBase's clock when it is taken, so it passes every write that came before: ours, another
 //     client's, or that of a partition's previous owner.
-//  2. It is handed out only once HBase's clock has passed both its milliseconds, so every later write passes it.
+//  2. It is handed out only once HBase's clock has reached the second of those, so that no cell is in the future.
+//     A later put wins a tie, and a later delete hides it.
 type clock struct {
 	read       func(ctx context.Context, limit int) (hbase.ClockReading, error) // nil to trust the local clock
 	log        *service.Logger
@@ -133,7 +134,7 @@ func (c *clock) next(ctx context.Context, since time.Time) (int64, error) {
 	}
 	c.last = max(c.now().high.Milliseconds(), c.last+2)
 	for warned := false; ; {
-		wait := time.Duration(c.last+2)*time.Millisecond - c.now().low
+		wait := time.Duration(c.last+1)*time.Millisecond - c.now().low
 		if wait <= 0 {
 			return c.last, nil
 		}

@@ -36,7 +36,7 @@ func TestStampsLieBetweenTheServersTimeBeforeAndAfter(t *testing.T) {
 				stamp, err := c.next(t.Context(), time.Time{})
 				require.NoError(t, err)
 				require.GreaterOrEqual(t, stamp, max(before, last+2))
-				require.Less(t, stamp+1, serverNow())
+				require.LessOrEqual(t, stamp+1, serverNow())
 				last = stamp
 			}
 			require.Equal(t, 2*firstReadings+1, readings, "at the start, once in the background, and after the hour")
@@ -58,6 +58,6 @@ func TestStampsKeepRisingWhenTheServersClockGoesBack(t *testing.T) {
 		second, err := c.next(t.Context(), time.Time{})
 		require.NoError(t, err)
 		require.Greater(t, second, first+1)
-		require.Less(t, second+1, time.Now().Add(skew).UnixMilli())
+		require.LessOrEqual(t, second+1, time.Now().Add(skew).UnixMilli())
 	})
 }

@@ -39,11 +39,15 @@ type queue struct {
 	batches chan *batch // never full: it has room for all that the engine holds
 	budget  int64
 	room    *semaphore.Weighted
+
+	// The period runs from here and not from the first message, so that an input which waits for each flush does not
+	// also wait out a period. Only take uses it.
+	lastTaken time.Time
 }
 
 func newQueue(t thresholds, maxInFlight int) *queue {
 	budget := 2 * int64(memory.Budget()) // our inputs keep within one budget, so this holds back only the others
-	return &queue{thresholds: t, batches: make(chan *batch, maxInFlight), budget: budget, room: semaphore.NewWeighted(budget)}
+	return &queue{thresholds: t, batches: make(chan *batch, maxInFlight), budget: budget, room: semaphore.NewWeighted(budget), lastTaken: time.Now()}
 }
 
 func (q *queue) cost(b *batch) int64 {
@@ -54,13 +58,13 @@ func (q *queue) push(ctx context.Context, b *batch) error {
 	if err := q.room.Acquire(ctx, q.cost(b)); err != nil {
 		return err
 	}
-	b.queued = time.Now()
 	q.batches <- b
 	return nil
 }
 
 // take waits until a flush is due and returns all that is queued, or nil once ctx ends.
 func (q *queue) take(ctx context.Context) []*batch {
+	defer func() { q.lastTaken = time.Now() }()
 	var taken []*batch
 	var count, bytes int
 	var due <-chan time.Time
@@ -76,7 +80,7 @@ func (q *queue) take(ctx context.Context) []*batch {
 		if len(q.batches) > 0 {
 			continue
 		}
-		left := q.period - q.gathered - time.Since(taken[0].queued)
+		left := q.period - q.gathered - time.Since(q.lastTaken)
 		if left <= 0 || 0 < q.count && q.count <= count || 0 < q.bytes && q.bytes <= bytes || len(taken) == cap(q.batches) {
 			return taken
 		}

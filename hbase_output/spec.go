@@ -90,7 +90,7 @@ func deliveryFields() []*service.ConfigField {
 		service.NewObjectField(fieldBatching,
 			service.NewIntField(fieldCount).Default(0).Description("Flush at this many messages. 0 turns it off."),
 			service.NewStringField(fieldByteSize).Default("0").Description("Flush at this many bytes of messages. 0 turns it off."),
-			service.NewStringField(fieldPeriod).Default(gatherPeriod.String()).Description("Flush this long after the first message."),
+			service.NewStringField(fieldPeriod).Default(gatherPeriod.String()).Description("Flush this long after the last flush."),
 		).Advanced().Description("When to flush, whichever comes first. A busy writer gathers large flushes whatever is set. " +
 			"It also flushes when the input goes quiet for " + quietPeriod.String() + ", since the input may be waiting for it."),
 		service.NewIntField(fieldMaxInFlight).Default(64).Advanced().
