@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [integration, soak]
+  build-tags: [integration, soak, flink]
 
 linters:
   default: standard
@@ -30,7 +30,7 @@ linters:
             - pkg: github.com/redpanda-data/connect
               desc: it is not open source
         below-the-engine:
-          files: ["**/codec/**", "**/internal/hbase/**", "**/internal/kerberos/**"]
+          files: ["**/codec/**", "**/internal/hbase/**", "**/internal/kerberos/**", "**/internal/sitexml/**"]
           deny:
             - pkg: github.com/redpanda-data/benthos
               desc: the codec and the wire client know nothing of Benthos
@@ -56,9 +56,12 @@ linters:
             - pkg: github.com/connect/connect/plugins
               desc: only a build imports a bundle
         below-the-components:
-          files: ["**/codec/**", "**/config/**", "**/resources/**", "**/internal/hbase/**", "**/internal/schema/**", "!$test"]
+          files: ["**/codec/**", "**/config/**", "**/resources/**", "**/internal/hbase/**", "**/internal/schema/**",
+                  "**/internal/gate/**", "**/internal/origin/**", "**/internal/plan/**", "**/internal/memory/**", "!$test"]
           deny:
             - pkg: github.com/connect/connect/hbase_
+              desc: components import these packages, never the reverse
+            - pkg: github.com/connect/connect/changelog
               desc: components import these packages, never the reverse
         product:
           files: ["!$test", "!**/tests/**", "!**/bench/**"]

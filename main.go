@@ -10,7 +10,7 @@ import (
 	_ "github.com/redpanda-data/benthos/v4/public/components/pure/extended"
 
 	"github.com/connect/connect/internal/cli"
-	_ "github.com/connect/connect/internal/fileinput"
+	_ "github.com/connect/connect/plugins/file"
 	_ "github.com/connect/connect/plugins/hbase"
 	_ "github.com/connect/connect/plugins/kafka"
 	_ "github.com/connect/connect/plugins/nats"

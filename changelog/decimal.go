@@ -4,11 +4,11 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"math/big"
-	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/connect/connect/codec"
 )
 
 const (
@@ -50,7 +50,7 @@ func appendDecimal(dst, encoded []byte, scale int64) ([]byte, error) {
 	if err != nil || len(unscaled) == 0 {
 		return nil, errors.New("the decimal is not base64: if it is plain text, set its encoding to none")
 	}
-	digits := appendTwosComplement(digitSpace[:0], unscaled)
+	digits := codec.AppendTwosComplement(digitSpace[:0], unscaled)
 	if digits[0] == '-' {
 		dst, digits = append(dst, '-'), digits[1:]
 	}
@@ -64,21 +64,6 @@ func appendDecimal(dst, encoded []byte, scale int64) ([]byte, error) {
 		return append(appendZeros(append(dst, "0."...), -whole), digits...), nil
 	}
 	return append(append(append(dst, digits[:whole]...), '.'), digits[whole:]...), nil
-}
-
-func appendTwosComplement(dst, number []byte) []byte {
-	if len(number) <= 8 {
-		n := int64(int8(number[0]))
-		for _, b := range number[1:] {
-			n = n<<8 | int64(b)
-		}
-		return strconv.AppendInt(dst, n, 10)
-	}
-	n := new(big.Int).SetBytes(number)
-	if number[0] >= 0x80 {
-		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(number))))
-	}
-	return n.Append(dst, 10)
 }
 
 func appendZeros(dst []byte, count int) []byte {

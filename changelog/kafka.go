@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/connect/connect/internal/origin"
 )
 
 // readUpsert reads a plain row. Flink can leave the key's fields out of the value, so the Kafka key supplies them.
@@ -41,7 +43,7 @@ func (w *worker) readUpsert(root value, e *event) error {
 }
 
 func (w *worker) readTombstone(e *event) error {
-	tombstone, _ := w.msg.MetaGet("kafka_tombstone_message")
+	tombstone, _ := w.msg.MetaGet(origin.MetadataTombstone)
 	switch {
 	case w.tombstones != tombstonesDelete:
 		return nil
@@ -94,7 +96,7 @@ func (w *worker) kafkaKeyFields() []member {
 }
 
 func (w *worker) kafkaKeyText() string {
-	text, _ := w.msg.MetaGet("kafka_key")
+	text, _ := w.msg.MetaGet(origin.MetadataKey)
 	return text
 }
 

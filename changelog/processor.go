@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/connect/connect/internal/origin"
 )
 
 func init() {
@@ -107,7 +109,7 @@ func (w *worker) readMessage(e *event) error {
 	}
 	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
 	if len(data) == 0 {
-		if tombstone, _ := w.msg.MetaGet("kafka_tombstone_message"); tombstone == "false" && w.tombstones == tombstonesDelete {
+		if tombstone, _ := w.msg.MetaGet(origin.MetadataTombstone); tombstone == "false" && w.tombstones == tombstonesDelete {
 			return errors.New("the record's value is empty, which is neither a row nor a tombstone")
 		}
 		return w.readTombstone(e)
@@ -131,7 +133,7 @@ func (w *worker) appendMessages(out service.MessageBatch) service.MessageBatch {
 	for _, r := range w.rows {
 		msg := w.msg.Copy()
 		msg.SetBytes(r.json)
-		msg.MetaSetMut("changelog_op", operationNames[r.op])
+		msg.MetaSetMut(origin.MetadataOperation, operationNames[r.op])
 		if w.event.millis != 0 {
 			msg.MetaSetMut("changelog_ts", w.event.millis)
 		}

@@ -84,7 +84,7 @@ var cases = map[string][][2]string{
 		{`{"op":"x","after":{}}`, `error: no operation`},
 		{`{"op":"c","after":"{}"}`, `error: "after" must hold a row`},
 		{`{"op":"c","after":{"ID":1}}`, `error: no field "id"`},
-		{`{"op":"c","after":{"id":1}`, `error: ends too early`},
+		{`{"op":"c","after":{"id":1}`, `error: ends too soon`},
 		{`{"op":"c","after":{"id":1}} x`, `error: invalid JSON at byte 27`},
 		{`[1]`, `error: not a JSON object`},
 		{`{"type":"insert","database":"d","data":{"id":1}}`, `error: check format`},

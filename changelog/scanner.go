@@ -2,13 +2,13 @@ package changelog
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/connect/connect/codec"
 )
 
 // A value is a piece of a message. The zero value is absent.
@@ -101,17 +101,13 @@ func (s *scanner) scan(data []byte) (value, error) {
 	}
 	root, err := s.read(0, true)
 	offset := s.decoder.InputOffset()
-	if err == nil && len(bytes.TrimLeft(data[offset:], " \t\r\n")) == 0 {
-		return root, nil
+	if err != nil {
+		return value{}, codec.SyntaxError(err)
 	}
-	// The decoder's own message can quote the data.
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		offset = syntax.ByteOffset
+	if len(bytes.TrimLeft(data[offset:], " \t\r\n")) > 0 {
+		return value{}, fmt.Errorf("invalid JSON at byte %d", offset)
 	}
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return value{}, errors.New("the JSON ends too early")
-	}
-	return value{}, fmt.Errorf("invalid JSON at byte %d", offset)
+	return root, nil
 }
 
 func (s *scanner) read(depth int, open bool) (value, error) {

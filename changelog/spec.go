@@ -2,12 +2,13 @@ package changelog
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/connect/connect/config"
 )
 
 const (
@@ -82,27 +83,21 @@ const (
 )
 
 func parseSettings(conf *service.ParsedConfig) (*settings, error) {
-	format, formatErr := conf.FieldString(fieldFormat)
-	key, keyErr := conf.FieldStringList(fieldKey)
-	onTruncate, truncateErr := conf.FieldString(fieldOnTruncate)
-	unavailable, unavailableErr := conf.FieldString(fieldUnavailableValue)
-	tombstones, tombstonesErr := optionalString(conf, fieldTombstones)
-	databases, databasesErr := parsePattern(conf, fieldDatabaseInclude)
-	tables, tablesErr := parsePattern(conf, fieldTableInclude)
-	declared, encodingsErr := parseEncodings(conf)
-	if err := errors.Join(formatErr, keyErr, truncateErr, unavailableErr, tombstonesErr, databasesErr, tablesErr,
-		encodingsErr); err != nil {
+	f := &config.Fields{Conf: conf}
+	declared, err := parseEncodings(conf)
+	if err != nil {
 		return nil, err
 	}
+	format := f.String(fieldFormat)
 	s := &settings{
 		encodings:    declared,
-		databases:    databases,
-		tables:       tables,
-		tombstones:   tombstonePolicy(strings.ToLower(tombstones)),
-		skipTruncate: strings.EqualFold(onTruncate, "skip"),
-		placeholder:  newPlaceholder(unavailable),
+		databases:    parsePattern(f, fieldDatabaseInclude),
+		tables:       parsePattern(f, fieldTableInclude),
+		tombstones:   tombstonePolicy(strings.ToLower(f.String(fieldTombstones))),
+		skipTruncate: strings.EqualFold(f.String(fieldOnTruncate), "skip"),
+		placeholder:  newPlaceholder(f.String(fieldUnavailableValue)),
 	}
-	for _, name := range key {
+	for _, name := range f.Strings(fieldKey) {
 		s.key = append(s.key, []byte(name))
 	}
 	switch strings.ToLower(format) {
@@ -119,26 +114,7 @@ func parseSettings(conf *service.ParsedConfig) (*settings, error) {
 	default:
 		return nil, fmt.Errorf("format is %q: use debezium, canal, maxwell, ogg or upsert_kafka", format)
 	}
-	return s, nil
-}
-
-func optionalString(conf *service.ParsedConfig, field string) (string, error) {
-	if !conf.Contains(field) {
-		return "", nil
-	}
-	return conf.FieldString(field)
-}
-
-func parsePattern(conf *service.ParsedConfig, field string) (*regexp.Regexp, error) {
-	text, err := optionalString(conf, field)
-	if err != nil || text == "" {
-		return nil, err
-	}
-	pattern, err := regexp.Compile("^(?:" + text + ")$")
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", field, err)
-	}
-	return pattern, nil
+	return s, f.Err
 }
 
 func parseEncodings(conf *service.ParsedConfig) (encodings, error) {
@@ -153,4 +129,14 @@ func parseEncodings(conf *service.ParsedConfig) (encodings, error) {
 		}
 	}
 	return declared, nil
+}
+
+func parsePattern(f *config.Fields, field string) *regexp.Regexp {
+	text := f.String(field)
+	if text == "" {
+		return nil
+	}
+	pattern, err := regexp.Compile("^(?:" + text + ")$")
+	f.Check([]string{field}, err)
+	return pattern
 }

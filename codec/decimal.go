@@ -81,18 +81,28 @@ func (t Type) readDecimal(cell []byte) (number, error) {
 		return number{}, errNotDecimal
 	}
 	scale, unscaled := readSigned(cell[:scaleBytes]), cell[scaleBytes:]
-	sign := int64(int8(unscaled[0])) >> 7
 	if scale != int64(t.Scale) || len(unscaled) > 16 {
-		value := new(big.Int).SetBytes(unscaled)
-		value.Add(value, new(big.Int).Lsh(big.NewInt(sign), uint(8*len(unscaled))))
-		return t.parseDecimal(strconv.AppendInt(append(value.Append(nil, 10), 'e'), -scale, 10))
+		return t.parseDecimal(strconv.AppendInt(append(AppendTwosComplement(nil, unscaled), 'e'), -scale, 10))
 	}
+	sign := int64(int8(unscaled[0])) >> 7
 	u := uint128{uint64(sign), uint64(sign)}
 	for _, b := range unscaled {
 		u = uint128{u.hi<<8 | u.lo>>56, u.lo<<8 | uint64(b)}
 	}
 	n := fromTwosComplement(u)
 	return n, t.checkPrecision(n)
+}
+
+// AppendTwosComplement appends the sign and digits of a big-endian integer of one byte or more.
+func AppendTwosComplement(dst, integer []byte) []byte {
+	if len(integer) <= 8 {
+		return strconv.AppendInt(dst, readSigned(integer), 10)
+	}
+	n := new(big.Int).SetBytes(integer)
+	if integer[0] >= 0x80 {
+		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(integer))))
+	}
+	return n.Append(dst, 10)
 }
 
 func (t Type) appendDecimalText(dst []byte, n number) []byte {

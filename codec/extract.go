@@ -79,7 +79,7 @@ func (e *Extractor) Read(doc []byte) error {
 		e.nodes[i].end = 0
 	}
 	if err := e.readValue(0); err != nil {
-		return syntaxError(err)
+		return SyntaxError(err)
 	}
 	switch root := e.nodes[0]; {
 	case len(trim(e.doc[root.end:])) > 0:
@@ -223,16 +223,16 @@ func (e *Extractor) Members(object Value, visit func(name []byte, v Value) error
 	e.begin(object.Data)
 	e.unescaped = e.unescaped[:0]
 	if _, err := e.decoder.ReadToken(); err != nil {
-		return syntaxError(err)
+		return SyntaxError(err)
 	}
 	for e.decoder.PeekKind() != '}' {
 		name, err := e.readName()
 		if err != nil {
-			return syntaxError(err)
+			return SyntaxError(err)
 		}
 		raw, err := e.decoder.ReadValue()
 		if err != nil {
-			return syntaxError(err)
+			return SyntaxError(err)
 		}
 		if err := visit(name, e.valueOf(raw)); err != nil {
 			return err
@@ -241,8 +241,8 @@ func (e *Extractor) Members(object Value, visit func(name []byte, v Value) error
 	return nil
 }
 
-// syntaxError drops the decoder's own text, which can quote the document.
-func syntaxError(err error) error {
+// SyntaxError words an error of the JSON decoder. It drops the decoder's own text, which can quote the document.
+func SyntaxError(err error) error {
 	var syntactic *jsontext.SyntacticError
 	switch {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):

@@ -12,7 +12,7 @@ import (
 func appendTreeText(dst, tree []byte) ([]byte, error) {
 	rest, err := jsontext.AppendFormat(nil, tree, jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(false))
 	if err != nil {
-		return dst, syntaxError(err)
+		return dst, SyntaxError(err)
 	}
 	for inString := false; len(rest) > 0; {
 		n := 1

@@ -14,6 +14,7 @@ import (
 	"github.com/connect/connect/internal/hbase"
 	"github.com/connect/connect/internal/memory"
 	"github.com/connect/connect/internal/plan"
+	"github.com/connect/connect/internal/wait"
 	"github.com/connect/connect/resources"
 )
 
@@ -202,12 +203,9 @@ func (in *input) settle(p *page, nack error) {
 		return
 	}
 	in.work.Go(func() {
+		_ = wait.Sleep(in.life, nackPause)
 		select {
-		case <-time.After(nackPause):
-			select {
-			case in.pages <- p:
-			case <-in.life.Done():
-			}
+		case in.pages <- p:
 		case <-in.life.Done():
 		}
 	})

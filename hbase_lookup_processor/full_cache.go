@@ -14,6 +14,7 @@ import (
 
 	"github.com/connect/connect/internal/hbase"
 	"github.com/connect/connect/internal/memory"
+	"github.com/connect/connect/internal/wait"
 )
 
 const (
@@ -92,9 +93,7 @@ func (c *fullCache) run(ctx context.Context) {
 				c.publish(loaded)
 			}
 		}
-		select {
-		case <-time.After(cmp.Or(pause, math.MaxInt64)):
-		case <-ctx.Done():
+		if wait.Sleep(ctx, cmp.Or(pause, math.MaxInt64)) != nil {
 			return
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/connect/connect/internal/hbase"
+	"github.com/connect/connect/internal/wait"
 )
 
 const (
@@ -134,15 +135,15 @@ func (c *clock) next(ctx context.Context, since time.Time) (int64, error) {
 	}
 	c.last = max(c.now().high.Milliseconds(), c.last+2)
 	for warned := false; ; {
-		wait := time.Duration(c.last+1)*time.Millisecond - c.now().low
-		if wait <= 0 {
+		ahead := time.Duration(c.last+1)*time.Millisecond - c.now().low
+		if ahead <= 0 {
 			return c.last, nil
 		}
-		if wait > 5*time.Second && !warned {
+		if ahead > 5*time.Second && !warned {
 			warned = true
-			c.log.Warnf("The clock went back, so writing waits %s for it to pass the last stamp", wait.Round(time.Second))
+			c.log.Warnf("The clock went back, so writing waits %s for it to pass the last stamp", ahead.Round(time.Second))
 		}
-		if err := sleep(ctx, min(wait, time.Second)); err != nil {
+		if err := wait.Sleep(ctx, min(ahead, time.Second)); err != nil {
 			return 0, err
 		}
 	}

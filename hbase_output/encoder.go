@@ -150,7 +150,7 @@ func (e *encoder) encodeMessage(msg *service.Message) (changed bool, err error) 
 		return false, e.nameSource(err)
 	}
 	if e.reader.Blank && op != opDelete {
-		if tombstone, _ := msg.MetaGet("kafka_tombstone_message"); tombstone == "true" {
+		if tombstone, _ := msg.MetaGet(origin.MetadataTombstone); tombstone == "true" {
 			return false, errors.New("the message is a tombstone; to delete on these, use the changelog processor with `format: upsert_kafka`")
 		}
 		if !slices.ContainsFunc(e.columnValues, func(v codec.Value) bool { return v.Form != codec.Absent }) {
@@ -199,7 +199,7 @@ func (e *encoder) operationOf(msg *service.Message) (operation, error) {
 		}
 		return parseOperation(word)
 	}
-	if word, found := msg.MetaGet(metadataOperation); found {
+	if word, found := msg.MetaGet(origin.MetadataOperation); found {
 		return parseOperation(word)
 	}
 	return opUpsert, nil

@@ -11,9 +11,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/connect/connect/codec"
 	"github.com/connect/connect/internal/hbase"
-	"github.com/connect/connect/internal/origin"
 )
 
 // overlappingFlushes lets the client prepare one flush while the servers work on another. More would only make each
@@ -53,35 +51,6 @@ func newFlusher(s *settings, client *hbase.Client, q *queue, r *rejects, log *se
 		f.totals = newTotals(f, r)
 	}
 	return f
-}
-
-// open waits until the tables are there and the clock is known.
-func (f *flusher) open(ctx context.Context) error {
-	for _, table := range f.tables {
-		if f.createTable {
-			if err := table.Create(ctx, f.families(), splitKeys(f.schema.Key.Salt())); err != nil {
-				return err
-			}
-		}
-		if err := table.Await(ctx, f.families(), hbase.Forever); err != nil {
-			return err
-		}
-	}
-	if !f.stamp.IsZero() {
-		return nil
-	}
-	return f.clock.set(ctx)
-}
-
-// splitKeys gives a salted table one region for each first hex digit.
-func splitKeys(salt codec.Salt) [][]byte {
-	var keys [][]byte
-	if salt.HexChars > 0 {
-		for _, digit := range []byte("123456789abcdef") {
-			keys = append(keys, []byte{digit})
-		}
-	}
-	return keys
 }
 
 func (f *flusher) run(ctx context.Context) {
@@ -126,63 +95,6 @@ func (f *flusher) prepare(ctx context.Context, batches []*batch) (store func() e
 			return f.write(ctx, table, &mergedRows{rowGroups: groups, settings: f.settings, stamp: stamp})
 		})
 	}, err
-}
-
-// stampAndFence returns a stamp that may be used for every message that has not failed.
-func (f *flusher) stampAndFence(ctx context.Context, batches []*batch) (stamp int64, err error) {
-	if f.stamp.IsZero() {
-		if stamp, err = f.clock.next(ctx, lastGained(batches)); err != nil {
-			return 0, err
-		}
-	}
-	var held *origin.Lease
-	for _, b := range batches {
-		for i, position := range b.positions {
-			if position == nil || position.Partition.Lease == nil || position.Partition.Lease == held {
-				continue
-			}
-			if err := f.awaitLease(ctx, position.Partition); errors.Is(err, origin.ErrLost) {
-				b.fail(i, err)
-			} else if err != nil {
-				return 0, err
-			} else {
-				held = position.Partition.Lease
-			}
-		}
-	}
-	return stamp, nil
-}
-
-// lastGained is when the newest of the batches' partitions became ours. Its previous owner may have seen HBase's clock
-// step since we last read it.
-func lastGained(batches []*batch) (gained time.Time) {
-	var seen *origin.Lease
-	for _, b := range batches {
-		for _, position := range b.positions {
-			if position != nil && position.Partition.Lease != seen {
-				if seen = position.Partition.Lease; seen != nil && seen.Gained().After(gained) {
-					gained = seen.Gained()
-				}
-			}
-		}
-	}
-	return gained
-}
-
-func (f *flusher) awaitLease(ctx context.Context, partition *origin.Partition) error {
-	const poll, warnAfter = 5 * time.Millisecond, 400
-	for polls := 0; !partition.Lease.Held(); polls++ {
-		if partition.Lease.Lost() {
-			return origin.ErrLost
-		}
-		if polls == warnAfter {
-			f.log.Warnf("Writing is paused until Kafka confirms that %q partition %d is still ours", partition.Source, partition.Index)
-		}
-		if err := sleep(ctx, poll); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // eachTable groups the batches' changes by row and stores each table's in parallel.

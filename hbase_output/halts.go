@@ -86,12 +86,12 @@ func (h *halts) advance(state *partitionState, b *batch, i int) {
 	}
 }
 
-// haltAt stops what follows a bad message, unless that has somewhere else to go. It returns the followers' error.
+// haltAt stops what follows a failed message, unless that goes to the dead letter output. It returns the followers' error.
 func (h *halts) haltAt(b *batch, i int) error {
-	if h.deadLetter {
+	if _, bad := asBad(b.failures[i]); bad && h.deadLetter {
 		return nil
 	}
-	halt := fmt.Errorf("it follows a bad message: %v", b.failures[i]) //nolint:errorlint // the follower is not bad itself
+	halt := fmt.Errorf("it follows a message that was not stored: %v", b.failures[i]) //nolint:errorlint // the follower is not bad itself
 	if position := b.positions[i]; position != nil {
 		h.stateOf(position.Partition).halt = halt
 	} else if h.position != nil {

@@ -122,7 +122,7 @@ func messages(bodies ...string) (batch service.MessageBatch) {
 	for _, body := range bodies {
 		body, deletes := strings.CutPrefix(body, "-")
 		if batch = append(batch, service.NewMessage([]byte(body))); deletes {
-			batch[len(batch)-1].MetaSetMut(metadataOperation, "-D")
+			batch[len(batch)-1].MetaSetMut(origin.MetadataOperation, "-D")
 		}
 	}
 	return batch

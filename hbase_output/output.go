@@ -10,6 +10,7 @@ import (
 	"github.com/connect/connect/internal/gate"
 	"github.com/connect/connect/internal/hbase"
 	"github.com/connect/connect/internal/plan"
+	"github.com/connect/connect/internal/wait"
 	"github.com/connect/connect/resources"
 )
 
@@ -101,13 +102,25 @@ func (o *output) Connect(ctx context.Context) error {
 
 func (o *output) awaitRecovery(ctx context.Context) error {
 	for {
-		if lasted, _ := o.client.Trouble(); lasted < unreadyAfter {
+		if lasted, _ := o.client.Trouble(); lasted < unreadyAfter || o.anyStored() {
 			return nil
 		}
-		if err := sleep(ctx, 20*time.Millisecond); err != nil {
+		if err := wait.Sleep(ctx, 20*time.Millisecond); err != nil {
 			return err
 		}
 	}
+}
+
+// anyStored reports whether a waiting batch got through, as when the trouble is with another component's table.
+func (o *output) anyStored() bool {
+	for _, waiting := range o.resumable.Range {
+		select {
+		case <-waiting.(*batch).done: //nolint:forcetypeassert // the map holds nothing else
+			return true
+		default:
+		}
+	}
+	return false
 }
 
 func (o *output) WriteBatch(ctx context.Context, messages service.MessageBatch) error {
@@ -180,13 +193,4 @@ func (o *output) Close(ctx context.Context) error {
 		o.log.Errorf("Shut down with %d messages that HBase has not confirmed. They are not acknowledged, so their offsets stay uncommitted.", n)
 	}
 	return o.rejects.close(ctx)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/connect/connect/internal/gate"
 	"github.com/connect/connect/internal/origin"
+	"github.com/connect/connect/internal/wait"
 )
 
 const (
@@ -111,7 +112,7 @@ func (r *rejects) deadLetter(ctx context.Context, b *batch) error {
 			r.metrics.deadLetters.Incr(int64(len(letters)))
 			break
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := wait.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}

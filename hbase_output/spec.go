@@ -8,6 +8,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/connect/connect/config"
+	"github.com/connect/connect/internal/origin"
 )
 
 const (
@@ -36,8 +37,7 @@ const (
 	fieldKeyed       = "keyed"
 	fieldAdopt       = "adopt"
 
-	metadataOperation = "changelog_op"
-	metadataError     = "hbase_error"
+	metadataError = "hbase_error"
 )
 
 func spec() *service.ConfigSpec {
@@ -62,7 +62,7 @@ func changeFields() []*service.ConfigField {
 	return []*service.ConfigField{
 		service.NewInterpolatedStringField(fieldOperation).Optional().Advanced().
 			Description("`upsert` (also `+I` and `+U`) or `delete` (also `-D`). `-U` is acknowledged and ignored. " +
-				"Defaults to the metadata `" + metadataOperation + "`, else `upsert`."),
+				"Defaults to the metadata `" + origin.MetadataOperation + "`, else `upsert`."),
 		service.NewStringField(fieldNulls).Default("write").Advanced().
 			Description("For an explicit null: `write` stores Flink's null, `skip` leaves the cell, and `delete` deletes it."),
 		service.NewStringField(fieldAbsent).Default("skip").Advanced().

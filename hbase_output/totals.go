@@ -12,6 +12,7 @@ import (
 	"github.com/connect/connect/internal/keysort"
 	"github.com/connect/connect/internal/origin"
 	"github.com/connect/connect/internal/schema"
+	"github.com/connect/connect/internal/wait"
 )
 
 const blockedPause = 10 * time.Second
@@ -57,7 +58,7 @@ func (t *totals) store(ctx context.Context, batches []*batch) error {
 			} else if err != nil {
 				return err
 			}
-			if groups = again; groups.Len() > 0 && sleep(ctx, pause) != nil {
+			if groups = again; groups.Len() > 0 && wait.Sleep(ctx, pause) != nil {
 				return ctx.Err()
 			}
 		}
@@ -97,7 +98,10 @@ func (t *totals) read(ctx context.Context, table *hbase.Table, groups *rowGroups
 	missing, keys := make([]int32, 0, groups.Len()), make([][]byte, 0, groups.Len())
 	for row := range states {
 		var cached bool
-		if states[row], cached = t.cache.get(cacheScope{table, groups.owner(row)}, groups.Row(row)); !cached {
+		if owner := groups.owner(row); owner == nil || owner.Lease == nil || !owner.Lease.Lost() {
+			states[row], cached = t.cache.get(cacheScope{table, owner}, groups.Row(row))
+		}
+		if !cached {
 			missing, keys = append(missing, int32(row)), append(keys, groups.Row(row))
 		}
 	}
@@ -134,6 +138,7 @@ func (t *totals) fold(rows *totalRows, table *hbase.Table, refs []int32, old row
 		}
 		if halt != nil { // the position must not pass a message that will come again
 			b.fail(int(c.message), halt)
+			_ = t.halts.haltAt(b, int(c.message)) // it may be of another partition, whose later messages must wait too
 			continue
 		}
 		folded, err := false, problem

@@ -135,3 +135,13 @@ func TestTheTotalsCacheGivesTheLatestOrNothing(t *testing.T) {
 	assert.Greater(t, hits, 2000)
 	assert.LessOrEqual(t, c.young.bytes+c.old.bytes, 2*(c.maxBytes+cacheChunkBytes))
 }
+
+func TestAMessageHeldBackByAnotherPartitionsOverflowIsStillCounted(t *testing.T) {
+	server, first, second := newServer(t), &origin.Partition{Source: "s"}, &origin.Partition{Source: "s", Index: 1}
+	p, one := start(t, server, totalsFields(false)), `{"k":"k1","n":1}`
+	split := from(second, 0, one, one) // one delivery that reaches two flushes
+	require.Error(t, <-p.send(append(from(first, 0, `{"k":"k1","n":30000}`, `{"k":"k1","n":30000}`), split[0])))
+	require.Error(t, <-p.send(split[1:]))
+	require.NoError(t, <-p.send(from(second, 0, one, one)))
+	assert.Equal(t, 30002, storedTotals(server)["k1 f:sum"])
+}

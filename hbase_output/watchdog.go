@@ -11,6 +11,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/connect/connect/internal/hbase"
+	"github.com/connect/connect/internal/wait"
 )
 
 // nackLapse is how long after a nack the input is taken to have moved on, as it does behind a fallback. Inputs retry
@@ -69,7 +70,7 @@ func (w *watchdog) held() (messages int) {
 }
 
 func (w *watchdog) run(ctx context.Context) {
-	for sleep(ctx, 250*time.Millisecond) == nil {
+	for wait.Sleep(ctx, 250*time.Millisecond) == nil {
 		oldest, stalled, cause := w.inspect()
 		w.metrics.oldestUnacked.Set(int64(oldest.Seconds()))
 		if w.limit > 0 && stalled > w.limit {

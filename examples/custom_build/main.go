@@ -8,6 +8,7 @@ import (
 	_ "github.com/redpanda-data/benthos/v4/public/components/pure"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	_ "github.com/connect/connect/plugins/file" // Benthos's own file input can lose rejected lines
 	"github.com/connect/connect/plugins/hbase"
 )
 

@@ -22,8 +22,8 @@ func init() {
 		Description("It adds no delay, and acknowledges a message only once the output has. `connect run` uses it by itself when an input " +
 			"such as `stdin` or `http_server` feeds `hbase_lookup` and no component could tell the difference.").
 		Field(service.NewObjectField("").Default(map[string]any{}))
-	service.MustRegisterBatchBuffer(plan.GatherBuffer, spec, func(*service.ParsedConfig, *service.Resources) (service.BatchBuffer, error) {
-		return newBuffer(), nil
+	service.MustRegisterBatchBuffer(plan.GatherBuffer, spec, func(_ *service.ParsedConfig, res *service.Resources) (service.BatchBuffer, error) {
+		return newBuffer(plan.For(res).Rebatch), nil
 	})
 }
 
@@ -35,6 +35,7 @@ type source struct {
 
 type buffer struct {
 	limit int
+	whole bool // each batch reaches the output in one piece, so that a Refusal lists all its failures
 
 	mu       sync.Mutex // guards the fields below
 	changed  *sync.Cond
@@ -44,9 +45,9 @@ type buffer struct {
 	ended    bool
 }
 
-func newBuffer() *buffer {
+func newBuffer(whole bool) *buffer {
 	// A waiting message also holds a goroutine of the engine's, which is several times its own cost.
-	b := &buffer{limit: memory.Budget() / 16}
+	b := &buffer{limit: memory.Budget() / 16, whole: whole}
 	b.changed = sync.NewCond(&b.mu)
 	return b
 }
@@ -95,13 +96,13 @@ func (b *buffer) ReadBatch(ctx context.Context) (service.MessageBatch, service.A
 	b.messages, b.sources, b.cost = nil, nil, 0
 	b.changed.Broadcast()
 	indexer := messages.Index()
-	return messages, func(ctx context.Context, nack error) error { return acknowledge(ctx, sources, indexer, nack) }, nil
+	return messages, func(ctx context.Context, nack error) error { return b.acknowledge(ctx, sources, indexer, nack) }, nil
 }
 
 // acknowledge nacks only the sources that had a failed message, where the error says which.
-func acknowledge(ctx context.Context, sources []source, indexer *service.Indexer, nack error) (err error) {
+func (b *buffer) acknowledge(ctx context.Context, sources []source, indexer *service.Indexer, nack error) (err error) {
 	failures := map[int]error{}
-	if refusal, exact := errors.AsType[*gate.Refusal](nack); exact {
+	if refusal, exact := errors.AsType[*gate.Refusal](nack); exact && b.whole {
 		for _, msg := range refusal.Messages {
 			failures[indexer.IndexOf(msg)] = refusal.Cause
 		}

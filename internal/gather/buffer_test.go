@@ -13,7 +13,7 @@ import (
 )
 
 func TestMessagesAreJoinedInOrderAndOnlyTheRefusedAreNacked(t *testing.T) {
-	b, outcomes, bad := newBuffer(), map[string]error{}, errors.New("bad")
+	b, outcomes, bad := newBuffer(true), map[string]error{}, errors.New("bad")
 	for _, body := range []string{"a", "b", "c"} {
 		require.NoError(t, b.WriteBatch(t.Context(), service.MessageBatch{service.NewMessage([]byte(body))}, func(_ context.Context, nack error) error {
 			outcomes[body] = nack
@@ -36,7 +36,7 @@ func TestMessagesAreJoinedInOrderAndOnlyTheRefusedAreNacked(t *testing.T) {
 }
 
 func TestAFullBufferHoldsItsInputBack(t *testing.T) {
-	b := newBuffer()
+	b := newBuffer(true)
 	require.NoError(t, b.WriteBatch(t.Context(), service.MessageBatch{service.NewMessage(make([]byte, b.limit))}, nil))
 	ctx, cancel := context.WithCancel(t.Context())
 	go cancel()

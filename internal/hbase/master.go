@@ -9,6 +9,8 @@ import (
 
 	"github.com/tsuna/gohbase/pb"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/connect/connect/internal/wait"
 )
 
 const (
@@ -118,7 +120,7 @@ func (c *Client) runProcedure(ctx context.Context, r request) error {
 		if result.GetState() != pb.GetProcedureResultResponse_RUNNING {
 			return nil
 		}
-		if err := sleep(ctx, procedurePoll); err != nil {
+		if err := wait.Sleep(ctx, procedurePoll); err != nil {
 			return err
 		}
 	}

@@ -23,8 +23,10 @@ type Plan struct {
 	// Gated says that the input keeps one batch of a partition unacknowledged, and that it reaches the output as one
 	// batch. Batches may then be written in any order.
 	Gated bool
-	// Rebatch says that no component cares where a batch begins or ends.
+	// Rebatch says that nothing after the input cares where a batch begins or ends.
 	Rebatch bool
+	// BatchFile says that the input is `file` itself, and may join its lines.
+	BatchFile bool
 	// Gather says that an input which may give one message at a time feeds hbase_lookup.
 	Gather bool
 }
@@ -38,11 +40,11 @@ var (
 
 	// A false match in either only costs speed.
 	usesMetadata = regexp.MustCompile(`metadata|mapping|tracing|dead_letter|\$\{!`)
-	usesBatches  = regexp.MustCompile(`batch_index|batch_size|from_all|from\s*\(|sync_response`)
+	usesBatches  = regexp.MustCompile(`batch_index|batch_size|from_all|from\s*[("\\]|import\s|sync_response`)
 )
 
 // A component is one input, processor, buffer or output.
-type component map[string]any
+type component map[string]any // the YAML decoder gives the maps inside it this type too
 
 // is reports whether the component has one of the names, and no processors of its own.
 func (c component) is(names ...string) bool {
@@ -55,6 +57,19 @@ func (c component) is(names ...string) bool {
 		}
 	}
 	return found
+}
+
+// shapesBatches reports whether the component's batch policy does more than set a size.
+func (c component) shapesBatches() bool {
+	for _, settings := range c {
+		fields, _ := settings.(component)
+		batching, _ := fields["batching"].(component)
+		check, _ := batching["check"].(string)
+		if processors, _ := batching["processors"].([]any); check != "" || len(processors) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 type pipeline struct {
@@ -82,14 +97,16 @@ func Of(config []byte) Plan {
 	}
 	unbuffered := len(p.Buffer) == 0 || p.Buffer.is("none")
 	perMessage := p.processorsAre(perMessageProcessors...)
-	rebatch := perMessage && p.Output.is(perMessageOutputs...) && !usesBatches.Match(text) && (unbuffered || p.Buffer.is(GatherBuffer))
+	rebatch := perMessage && p.Output.is(perMessageOutputs...) && !p.Output.shapesBatches() && !usesBatches.Match(text) &&
+		(unbuffered || p.Buffer.is(GatherBuffer))
 	return Plan{
 		NoMetadata: unbuffered && p.Input.is("redpanda", "kafka_franz", "nats_jetstream", "hbase_scan") && p.processorsAre("hbase_lookup", "changelog") &&
 			p.Output.is("hbase_upsert", "drop") && !usesMetadata.Match(text),
-		KeepKey: p.uses("changelog"),
-		Gated:   unbuffered && p.Input.is(gatedInputs...) && perMessage && p.Output.is("hbase_upsert"),
-		Rebatch: rebatch,
-		Gather:  rebatch && !p.Input.is(batchedInputs...) && p.uses("hbase_lookup"),
+		KeepKey:   p.uses("changelog"),
+		Gated:     unbuffered && p.Input.is(gatedInputs...) && perMessage && p.Output.is("hbase_upsert"),
+		Rebatch:   rebatch,
+		BatchFile: rebatch && p.Input.is("file"),
+		Gather:    rebatch && !p.Input.is(batchedInputs...) && p.uses("hbase_lookup"),
 	}
 }
 

@@ -1,5 +1,5 @@
-// Package hbase registers hbase_upsert, hbase_lookup, hbase_scan and changelog with Benthos. Import it for its side
-// effects. It links no Kafka or NATS code.
+// Package hbase registers hbase_upsert, hbase_lookup, hbase_scan, changelog and the sql_* Bloblang functions with
+// Benthos. It links no Kafka or NATS code.
 package hbase
 
 import (

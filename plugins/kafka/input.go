@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/connect/connect/internal/plan"
+	"github.com/connect/connect/internal/wait"
 )
 
 const (
@@ -92,7 +93,7 @@ func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.A
 }
 
 func (in *input) measureLag(ctx context.Context) {
-	for pause(ctx, in.lagPeriod, nil) {
+	for wait.Until(ctx, in.lagPeriod, nil) {
 		positions := in.buffer.positions()
 		var topics []string
 		for p := range positions {
@@ -136,16 +137,6 @@ func (in *input) Close(ctx context.Context) error {
 		return fmt.Errorf("leaving the group: %w", err)
 	}
 	return nil
-}
-
-// pause waits for d or a signal, and reports whether ctx is still alive.
-func pause(ctx context.Context, d time.Duration, signal <-chan struct{}) bool {
-	select {
-	case <-time.After(d):
-	case <-signal:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }
 
 // nudge signals a channel of capacity 1 without waiting.

@@ -14,6 +14,7 @@ import (
 	"github.com/connect/connect/internal/gate"
 	"github.com/connect/connect/internal/memory"
 	"github.com/connect/connect/internal/origin"
+	"github.com/connect/connect/internal/wait"
 )
 
 // batchesInBudget lets one batch be read and encoded while others are with the servers.
@@ -116,7 +117,7 @@ func (b *buffer) awaitRoom(ctx context.Context) bool {
 		b.mu.Lock()
 		moving, _ := b.waiting()
 		b.mu.Unlock()
-		if moving < batchCost() || !pause(ctx, time.Hour, b.roomy) {
+		if moving < batchCost() || !wait.Until(ctx, time.Hour, b.roomy) {
 			return ctx.Err() == nil
 		}
 	}
@@ -191,7 +192,7 @@ func (b *buffer) advance(p *partition) {
 func (b *buffer) take(ctx context.Context) ([]run, error) {
 	for {
 		b.mu.Lock()
-		runs, wait := b.takeRuns()
+		runs, again := b.takeRuns()
 		finished := b.stopAtEnd && len(b.unread) == 0
 		b.mu.Unlock()
 		switch {
@@ -200,7 +201,7 @@ func (b *buffer) take(ctx context.Context) ([]run, error) {
 			return runs, nil
 		case finished:
 			return nil, service.ErrEndOfInput
-		case !pause(ctx, wait, b.takeable):
+		case !wait.Until(ctx, again, b.takeable):
 			return nil, ctx.Err()
 		}
 	}
@@ -208,12 +209,12 @@ func (b *buffer) take(ctx context.Context) ([]run, error) {
 
 // takeRuns fills a batch from the partitions in turn. With nothing to give, it says when to look again at the latest.
 // The caller holds mu.
-func (b *buffer) takeRuns() (runs []run, wait time.Duration) {
-	wait = time.Hour
+func (b *buffer) takeRuns() (runs []run, again time.Duration) {
+	again = time.Hour
 	cost, count, bytes := batchCost(), b.batchCount, b.batchBytes
 	// Room for only part of what waits would make a small flush, where a moment's patience makes a large one.
 	if moving, _ := b.waiting(); b.outCost > 0 && b.outCost+min(moving, cost) > batchesInBudget*cost {
-		return nil, wait
+		return nil, again
 	}
 	for _, p := range b.turn {
 		if p.idle != nil || p.nacked && len(runs) > 0 {
@@ -222,7 +223,7 @@ func (b *buffer) takeRuns() (runs []run, wait time.Duration) {
 		// A little more is better than a remainder, which would keep its whole fetch in memory.
 		records, paused := p.queue.Take(cost + cost/8)
 		if paused > 0 {
-			wait = min(wait, paused)
+			again = min(again, paused)
 		}
 		if len(records) == 0 {
 			continue
@@ -241,7 +242,7 @@ func (b *buffer) takeRuns() (runs []run, wait time.Duration) {
 	for _, r := range runs {
 		b.turn = append(slices.DeleteFunc(b.turn, func(p *partition) bool { return p == r.partition }), r.partition)
 	}
-	return runs, wait
+	return runs, again
 }
 
 func (b *buffer) settle(client *kgo.Client, runs []run, nack error) {

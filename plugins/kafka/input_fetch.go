@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/connect/connect/internal/wait"
 )
 
 const (
@@ -30,7 +32,7 @@ func (in *input) fetch(ctx context.Context, sizer *fetchSizer) {
 			}
 		})
 		if fetches.NumRecords() == 0 && fetches.Err() != nil {
-			pause(ctx, retryPause, nil)
+			wait.Until(ctx, retryPause, nil)
 		}
 	}
 }
@@ -66,7 +68,7 @@ func (s *fetchSizer) resize(client *kgo.Client) {
 		return
 	}
 	wirePerCost := float64(s.wire.Swap(0)) / float64(max(s.cost.Swap(0), 1))
-	size := int(wirePerCost*float64(s.buffer.fetchCost())) / bits.OnesCount64(s.brokers.Load())
+	size := int(wirePerCost*float64(s.buffer.fetchCost())) / max(bits.OnesCount64(s.brokers.Load()), 1)
 	size = min(max(size, leastFetchBytes), s.fetchBytes, maxFetchBytes)
 	client.UpdateFetchMaxBytes(int32(size), int32(min(size, s.fetchPartitionBytes)))
 }

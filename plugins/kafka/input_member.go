@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/connect/connect/internal/origin"
+	"github.com/connect/connect/internal/wait"
 )
 
 const (
@@ -96,7 +97,7 @@ func (m *member) onRevoked(ctx context.Context, client *kgo.Client, partitions m
 	patience, cancel := context.WithTimeout(ctx, min(maxHandOver, m.rebalanceTimeout/4))
 	defer cancel()
 	for _, idle := range m.buffer.retire(partitions) {
-		pause(patience, maxHandOver, idle)
+		wait.Until(patience, maxHandOver, idle)
 	}
 	ctx, cancel = context.WithTimeout(ctx, min(maxHandOver, m.rebalanceTimeout/4))
 	defer cancel()
@@ -121,7 +122,7 @@ func (m *member) release(client *kgo.Client, partitions map[string][]int32) {
 
 func (m *member) commitRegularly(ctx context.Context, client *kgo.Client) {
 	var reported time.Time
-	for period := min(m.commitPeriod, othersPoll); pause(ctx, period, m.buffer.reachedEnd); {
+	for period := min(m.commitPeriod, othersPoll); wait.Until(ctx, period, m.buffer.reachedEnd); {
 		err := m.commit(ctx, client)
 		if err != nil && ctx.Err() == nil && !errors.Is(err, kerr.RebalanceInProgress) && time.Since(reported) > repeatAfter {
 			reported = time.Now()
@@ -173,17 +174,17 @@ func (m *member) commit(ctx context.Context, client *kgo.Client) (err error) {
 func (m *member) renewLease(ctx context.Context, client *kgo.Client) {
 	term := min(m.sessionTimeout, m.rebalanceTimeout)
 	term -= term / 5 // for the clocks' rates, and HBase's servers' skew
-	for wait := m.heartbeatInterval; pause(ctx, wait, m.assigned); {
+	for next := m.heartbeatInterval; wait.Until(ctx, next, m.assigned); {
 		heartbeat := kmsg.NewPtrHeartbeatRequest()
 		heartbeat.Group = m.group
 		heartbeat.MemberID, heartbeat.Generation = client.GroupMetadata()
-		if wait = retryPause; heartbeat.MemberID == "" {
+		if next = retryPause; heartbeat.MemberID == "" {
 			continue
 		}
 		sent := time.Now()
 		if response, err := heartbeat.RequestWith(ctx, client); err == nil && response.ErrorCode == 0 {
 			m.deadline.Extend(sent.Add(term))
-			wait = m.heartbeatInterval
+			next = m.heartbeatInterval
 		}
 	}
 }

@@ -63,8 +63,8 @@ func (in *input) messages(runs []run) service.MessageBatch {
 			if batch = append(batch, msg); in.plan.NoMetadata && !in.plan.KeepKey && record.value != nil {
 				continue
 			}
-			msg.MetaSetMut("kafka_key", string(record.key))
-			if msg.MetaSetMut("kafka_tombstone_message", record.value == nil); in.plan.NoMetadata {
+			msg.MetaSetMut(origin.MetadataKey, string(record.key))
+			if msg.MetaSetMut(origin.MetadataTombstone, record.value == nil); in.plan.NoMetadata {
 				continue
 			}
 			msg.MetaSetMut("kafka_topic", topic)

@@ -13,14 +13,16 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/connect/connect/config"
 	"github.com/connect/connect/internal/gate"
 )
 
 const producerConnectPause = 5 * time.Second
 
 func init() {
-	gate.RegisterOutput("redpanda", outputSpec(), newProducer)
-	gate.RegisterOutput("kafka_franz", outputSpec(), newProducer)
+	for _, name := range []string{"redpanda", "kafka_franz"} {
+		gate.RegisterOutput(name, config.LintWithRule(name+"_output", outputSpec(), parseProducer, outputLintRule, "conflicts"), newProducer)
+	}
 }
 
 // A producer is the Kafka output. Its client reconnects and retries in place, which keeps each partition's order.

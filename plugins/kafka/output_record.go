@@ -10,6 +10,8 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/connect/connect/internal/origin"
 )
 
 // A recordTemplate says how a message becomes a record.
@@ -101,7 +103,7 @@ func recordValue(msg *service.Message) ([]byte, error) {
 	if err != nil || len(value) > 0 {
 		return value, err
 	}
-	switch tombstone, _ := msg.MetaGet("kafka_tombstone_message"); tombstone {
+	switch tombstone, _ := msg.MetaGet(origin.MetadataTombstone); tombstone {
 	case "true":
 		return nil, nil
 	case "false":

@@ -1,17 +1,14 @@
 package kafka
 
 import (
-	"errors"
-	"fmt"
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/connect/connect/config"
 	"github.com/connect/connect/internal/gate"
 )
 
@@ -37,6 +34,21 @@ const (
 	outDeliveryTimeout     = "record_delivery_timeout"
 )
 
+const outputLintRule = `
+let conflicts = [
+	if this.partitioner.or("").lowercase() == "manual" && this.partition.or("") == "" {
+		"partitioner: manual needs partition"
+	},
+	if this.partitioner.or("").lowercase() != "manual" && this.partition.or("") != "" {
+		"partition needs partitioner: manual"
+	},
+	if this.acks.or("all").lowercase() != "all" && this.idempotent_write.or(true) == true {
+		"acks other than all needs idempotent_write: false"
+	},
+	if this.exists("timestamp") && this.exists("timestamp_ms") { "set timestamp or timestamp_ms, not both" },
+]
+`
+
 func outputSpec() *service.ConfigSpec {
 	return service.NewConfigSpec().Stable().Categories("Services").
 		Summary("Writes messages to Kafka topics.").
@@ -57,19 +69,7 @@ func outputSpec() *service.ConfigSpec {
 			service.NewMetadataFilterField(outMetadata).Description("The metadata to send as headers.").Optional(),
 		).
 		Fields(gate.OutputFields()...).
-		Fields(producerFields()...).
-		LintRule(`root = [
-			if this.partitioner.or("").lowercase() == "manual" && this.partition.or("") == "" {
-				"partitioner: manual needs partition"
-			},
-			if this.partitioner.or("").lowercase() != "manual" && this.partition.or("") != "" {
-				"partition needs partitioner: manual"
-			},
-			if this.acks.or("all").lowercase() != "all" && this.idempotent_write.or(true) == true {
-				"acks other than all needs idempotent_write: false"
-			},
-			if this.exists("timestamp") && this.exists("timestamp_ms") { "set timestamp or timestamp_ms, not both" },
-		]`)
+		Fields(producerFields()...)
 }
 
 func producerFields() []*service.ConfigField {
@@ -112,79 +112,47 @@ func producerFields() []*service.ConfigField {
 }
 
 func parseProducer(conf *service.ParsedConfig) ([]kgo.Opt, error) {
-	partitioner, partitionerErr := parseChoice(conf, outPartitioner, map[string]kgo.Partitioner{
-		"murmur2_hash": kgo.StickyKeyPartitioner(nil),
-		"round_robin":  kgo.RoundRobinPartitioner(),
-		"least_backup": kgo.LeastBackupPartitioner(),
-		"manual":       kgo.ManualPartitioner(),
-	})
-	acks, acksErr := parseChoice(conf, outAcks, map[string]kgo.Acks{
-		"all": kgo.AllISRAcks(), "leader": kgo.LeaderAck(), "none": kgo.NoAck(),
-	})
-	compression, compressionErr := parseChoice(conf, outCompression, map[string]kgo.CompressionCodec{
-		"snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(), "gzip": kgo.GzipCompression(),
-		"zstd": kgo.ZstdCompression(), "none": kgo.NoCompression(),
-	})
-	idempotent, idempotentErr := conf.FieldBool(outIdempotent)
-	requests, requestsErr := conf.FieldInt(outMaxRequests)
-	autoCreate, autoCreateErr := conf.FieldBool(outAutoCreate)
-	opts, limitsErr := parseProducerLimits(conf)
-	if err := errors.Join(partitionerErr, acksErr, compressionErr, idempotentErr, requestsErr, autoCreateErr,
-		limitsErr); err != nil {
-		return nil, err
+	f := &config.Fields{Conf: conf}
+	size := func(field string) int32 {
+		bytes := f.Bytes(field)
+		if bytes > math.MaxInt32 {
+			f.Failf([]string{field}, "must be below 2GiB")
+		}
+		return int32(bytes)
 	}
-	// Records gather by themselves while a request is in flight, so lingering would only delay acknowledgements.
-	opts = append(opts, kgo.RecordPartitioner(partitioner), kgo.RequiredAcks(acks),
-		kgo.ProducerBatchCompression(compression), kgo.ProducerLinger(0))
-	if !idempotent {
-		opts = append(opts, kgo.DisableIdempotentWrite(), kgo.MaxProduceRequestsInflightPerBroker(requests))
-	}
-	if autoCreate {
-		opts = append(opts, kgo.AllowAutoTopicCreation())
-	}
-	return opts, nil
-}
-
-func parseProducerLimits(conf *service.ParsedConfig) ([]kgo.Opt, error) {
-	timeout, timeoutErr := conf.FieldDuration(outTimeout)
-	batchBytes, batchErr := parseByteCount(conf, outMaxMessageBytes)
-	writeBytes, writeErr := parseByteCount(conf, outBrokerWriteMaxBytes)
-	bufferBytes, bufferErr := parseByteCount(conf, outMaxBufferedBytes)
-	records, recordsErr := conf.FieldInt(outMaxBufferedRecords)
-	retries, retriesErr := conf.FieldInt(outRecordRetries)
-	delivery, deliveryErr := conf.FieldDuration(outDeliveryTimeout)
 	opts := []kgo.Opt{
-		kgo.ProduceRequestTimeout(timeout),
-		kgo.ProducerBatchMaxBytes(batchBytes),
-		kgo.BrokerMaxWriteBytes(writeBytes),
-		kgo.MaxBufferedBytes(int(bufferBytes)),
-		kgo.MaxBufferedRecords(records),
-		kgo.RecordDeliveryTimeout(delivery),
+		kgo.RecordPartitioner(pick(f, outPartitioner, map[string]kgo.Partitioner{
+			"murmur2_hash": kgo.StickyKeyPartitioner(nil),
+			"round_robin":  kgo.RoundRobinPartitioner(),
+			"least_backup": kgo.LeastBackupPartitioner(),
+			"manual":       kgo.ManualPartitioner(),
+		})),
+		kgo.RequiredAcks(pick(f, outAcks, map[string]kgo.Acks{"all": kgo.AllISRAcks(), "leader": kgo.LeaderAck(), "none": kgo.NoAck()})),
+		kgo.ProducerBatchCompression(pick(f, outCompression, map[string]kgo.CompressionCodec{
+			"snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(), "gzip": kgo.GzipCompression(),
+			"zstd": kgo.ZstdCompression(), "none": kgo.NoCompression(),
+		})),
+		// Records gather by themselves while a request is in flight, so lingering would only delay acknowledgements.
+		kgo.ProducerLinger(0),
+		kgo.ProduceRequestTimeout(f.Duration(outTimeout)),
+		kgo.ProducerBatchMaxBytes(size(outMaxMessageBytes)),
+		kgo.BrokerMaxWriteBytes(size(outBrokerWriteMaxBytes)),
+		kgo.MaxBufferedBytes(f.Bytes(outMaxBufferedBytes)),
+		kgo.MaxBufferedRecords(f.Count(1, outMaxBufferedRecords)),
+		kgo.RecordDeliveryTimeout(f.Duration(outDeliveryTimeout)),
 	}
-	if retries > 0 {
+	if retries := f.Count(0, outRecordRetries); retries > 0 {
 		opts = append(opts, kgo.RecordRetries(retries))
 	}
-	return opts, errors.Join(timeoutErr, batchErr, writeErr, bufferErr, recordsErr, retriesErr, deliveryErr)
+	if !f.Bool(outIdempotent) {
+		opts = append(opts, kgo.DisableIdempotentWrite(), kgo.MaxProduceRequestsInflightPerBroker(f.Count(1, outMaxRequests)))
+	}
+	if f.Bool(outAutoCreate) {
+		opts = append(opts, kgo.AllowAutoTopicCreation())
+	}
+	return opts, f.Err
 }
 
-// parseChoice reads an enum field in any letter case, as the linter does.
-func parseChoice[T any](conf *service.ParsedConfig, field string, choices map[string]T) (T, error) {
-	name, err := conf.FieldString(field)
-	choice, ok := choices[strings.ToLower(name)]
-	if err == nil && !ok {
-		err = fmt.Errorf("%s is %q: use one of %s", field, name, strings.Join(slices.Sorted(maps.Keys(choices)), ", "))
-	}
-	return choice, err
-}
-
-func parseByteCount(conf *service.ParsedConfig, field string) (int32, error) {
-	text, err := conf.FieldString(field)
-	if err != nil {
-		return 0, err
-	}
-	size, err := humanize.ParseBytes(text)
-	if err != nil || size > math.MaxInt32 {
-		return 0, fmt.Errorf("%s is %q: write a size below 2GiB, such as 1MiB", field, text)
-	}
-	return int32(size), nil
+func pick[T any](f *config.Fields, field string, choices map[string]T) T {
+	return choices[f.Choice(field, slices.Sorted(maps.Keys(choices))...)]
 }

@@ -10,16 +10,16 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/connect/connect/internal/gate"
+	"github.com/connect/connect/internal/memory"
 )
 
-const (
-	// A batch takes at most half of the buffer, so that the next one gathers while it is out.
-	bufferBytes = 64 << 20
-	batchBytes  = bufferBytes / 2
+// clientOverhead is roughly what the client keeps for a message beside its body.
+const clientOverhead = 256
 
-	// Roughly what the client and Benthos keep for a message beside its body.
-	messageOverhead = 1024
-)
+func bufferBytes() int { return memory.Budget() * 2 / 5 }
+
+// batchBytes is half of the buffer, so that the next batch gathers while one is out.
+func batchBytes() int { return bufferBytes() / 2 }
 
 type record struct {
 	msg    *nats.Msg
@@ -29,7 +29,7 @@ type record struct {
 }
 
 func newRecord(msg *nats.Msg, offset int64, meta *nats.MsgMetadata) record {
-	return record{msg: msg, offset: offset, size: msg.Size() + messageOverhead, meta: meta}
+	return record{msg: msg, offset: offset, size: msg.Size() + clientOverhead + memory.MessageOverhead, meta: meta}
 }
 
 func (r record) message() *service.Message {
@@ -92,7 +92,7 @@ func (f *feed) take(ctx context.Context) (batch []record, err error) {
 	var pause *time.Timer
 	if waitErr := f.await(ctx, func() bool {
 		var wait time.Duration
-		if batch, wait = f.queue.Take(batchBytes); wait > 0 && pause == nil {
+		if batch, wait = f.queue.Take(batchBytes()); wait > 0 && pause == nil {
 			pause = time.AfterFunc(wait, f.wake)
 		}
 		if f.queue.Len() == 0 {

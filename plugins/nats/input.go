@@ -101,13 +101,13 @@ func (in *input) Connect(ctx context.Context) error {
 
 	var count int64
 	sub, err := conn.QueueSubscribe(in.subject, in.queue, func(msg *nats.Msg) {
-		if feed.awaitAtMost(ctx, bufferBytes) == nil {
+		if feed.awaitAtMost(ctx, bufferBytes()) == nil {
 			count++
 			feed.push(newRecord(msg, count, nil))
 		}
 	})
 	if err == nil {
-		err = errors.Join(sub.SetPendingLimits(in.prefetch, bufferBytes), conn.FlushTimeout(requestTimeout))
+		err = errors.Join(sub.SetPendingLimits(in.prefetch, bufferBytes()), conn.FlushTimeout(requestTimeout))
 	}
 	if err != nil {
 		conn.Close()

@@ -178,9 +178,9 @@ func TestBufferIsBoundedInBytes(t *testing.T) {
 		require.NoError(t, err)
 	}
 	in := b.reader("stream: S, durable: d")
-	b.awaitHeld(in.session.feed, (bufferBytes-pullBytes)/size)
+	b.awaitHeld(in.session.feed, (bufferBytes()-pullBytes)/size)
 	require.Eventually(t, func() bool { return b.consumer().CachedInfo().NumWaiting == 0 }, patience, time.Millisecond)
-	require.LessOrEqual(t, b.consumer().CachedInfo().NumAckPending, bufferBytes/size)
+	require.LessOrEqual(t, b.consumer().CachedInfo().NumAckPending, bufferBytes()/size)
 	b.expect(in, 0, count-1)
 }
 

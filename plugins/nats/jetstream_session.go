@@ -17,6 +17,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/connect/connect/internal/origin"
+	"github.com/connect/connect/internal/wait"
 )
 
 const (
@@ -109,7 +110,7 @@ func (s *session) run(ctx context.Context) {
 		if ctx.Err() == nil {
 			s.log.Warnf("Consumer %q resumes from its last acknowledgement: %v", s.start.Name, err)
 		}
-		sleep(ctx, retryPause) // Benthos connects again at once.
+		_ = wait.Sleep(ctx, retryPause) // Benthos connects again at once.
 	}
 	if s.feed.awaitAtMost(ctx, 0) == nil {
 		s.feed.finish(end)
@@ -125,7 +126,7 @@ func (s *session) receive(ctx context.Context) error {
 		if done, err := s.atEnd(ctx); done || err != nil {
 			return err
 		}
-		if err := s.feed.awaitAtMost(ctx, bufferBytes-pullBytes); err != nil {
+		if err := s.feed.awaitAtMost(ctx, bufferBytes()-pullBytes); err != nil {
 			return err
 		}
 		for r, err := range s.puller.pull(ctx, pullCount) {
@@ -176,7 +177,7 @@ func (s *session) recoverPending(ctx context.Context) error {
 		// Redeliveries go first once they are due, so a new message means that they are not.
 		if count = s.missing; early {
 			count = 1
-			sleep(ctx, probePause)
+			_ = wait.Sleep(ctx, probePause)
 		}
 	}
 	recovered := slices.SortedFunc(maps.Values(s.aside), func(a, b record) int { return cmp.Compare(a.offset, b.offset) })
@@ -217,7 +218,7 @@ func (s *session) atEnd(ctx context.Context) (bool, error) {
 // reportProgress keeps the server from redelivering what waits for the output.
 func (s *session) reportProgress(ctx context.Context) {
 	var earlier int64 // the last offset that was held a round ago
-	for sleep(ctx, s.start.Config.AckWait/4) {
+	for wait.Sleep(ctx, s.start.Config.AckWait/4) == nil {
 		held := s.feed.held()
 		for _, r := range held {
 			if r.offset <= earlier {
@@ -250,14 +251,4 @@ func (s *session) acknowledge(ctx context.Context, batch []record) error {
 		return fmt.Errorf("stream %q may deliver messages up to sequence %d again: %w", s.partition.Source, last.offset, err)
 	}
 	return nil
-}
-
-// sleep reports whether it slept for the whole time.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/connect/connect/internal/gate"
+	"github.com/connect/connect/internal/wait"
 )
 
 const (
@@ -75,13 +76,13 @@ func (p *publisher) connected(ctx context.Context) (*nats.Conn, error) {
 	for {
 		conn, err := p.link.open()
 		if err != nil {
-			sleep(ctx, retryPause) // The input may send the batch again at once.
+			_ = wait.Sleep(ctx, retryPause) // The input may send the batch again at once.
 			return nil, err
 		}
 		if conn.IsConnected() {
 			return conn, nil
 		}
-		if !sleep(ctx, poll) {
+		if wait.Sleep(ctx, poll) != nil {
 			return nil, ctx.Err()
 		}
 	}

@@ -17,13 +17,13 @@ func shipped(t *testing.T, patterns ...string) map[string]string {
 	for _, pattern := range patterns {
 		paths, err := filepath.Glob(filepath.Join(connect.Root, pattern))
 		require.NoError(t, err)
+		require.NotEmpty(t, paths, pattern)
 		for _, path := range paths {
 			text, err := os.ReadFile(path)
 			require.NoError(t, err)
 			files[strings.ReplaceAll(strings.TrimPrefix(path, connect.Root+"/"), "/", "_")] = string(text)
 		}
 	}
-	require.NotEmpty(t, files)
 	return files
 }
 
@@ -38,7 +38,7 @@ var yamlBlock = regexp.MustCompile("(?ms)^ *```ya?ml\n(.*?)^ *```")
 func TestPipelinesInTheDocs(t *testing.T) {
 	t.Parallel()
 	blocks := map[string]string{}
-	for name, page := range shipped(t, "README.md", "docs/*.md", "docs/*/*.md") {
+	for name, page := range shipped(t, "README.md", "docs/*.md") {
 		for _, match := range yamlBlock.FindAllStringSubmatchIndex(page, -1) {
 			// Blank lines stand in for the page above, so that a complaint has the page's line.
 			above := strings.Count(page[:match[2]], "\n")

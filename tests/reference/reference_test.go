@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/connect/connect/internal/cli"
-	_ "github.com/connect/connect/internal/fileinput"
+	_ "github.com/connect/connect/plugins/file"
 	_ "github.com/connect/connect/plugins/hbase"
 	_ "github.com/connect/connect/plugins/kafka"
 	_ "github.com/connect/connect/plugins/nats"
@@ -141,7 +141,9 @@ func requireCurrent(t *testing.T, name string, want []byte) {
 	require.True(t, bytes.Equal(want, got), "docs/%s is stale: run make docs", name)
 }
 
-func TestTheFieldReferenceIsCurrent(t *testing.T) { requireCurrent(t, "reference.md", referencePage(t)) }
+func TestTheFieldReferenceIsCurrent(t *testing.T) {
+	requireCurrent(t, "reference.md", referencePage(t))
+}
 
 func TestTheJSONSchemaIsCurrent(t *testing.T) {
 	schema, err := cli.Schema().MarshalJSONSchema()

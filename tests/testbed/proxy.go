@@ -166,13 +166,6 @@ func (p *Proxy) Heal() {
 	p.changed.Broadcast()
 }
 
-// Connections counts those that are open.
-func (p *Proxy) Connections() int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return len(p.links)
-}
-
 func (p *Proxy) closeLocked(l *link) {
 	l.client.Close()
 	l.server.Close()

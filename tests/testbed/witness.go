@@ -129,15 +129,6 @@ func (w *Witness) Regions(ctx context.Context, table string) (regions []Region, 
 	return regions, err
 }
 
-// MetaServer is the region server that holds hbase:meta.
-func (w *Witness) MetaServer(ctx context.Context) (*Server, error) {
-	regions, err := w.Regions(ctx, MetaTable)
-	if err != nil {
-		return nil, err
-	}
-	return regions[0].Server, nil
-}
-
 // Grant sets a user's rights on a table, or everywhere if table is empty.
 // Actions are letters of RWXCA: read, write, execute, create, administer.
 func (w *Witness) Grant(ctx context.Context, user, table, actions string) error {

@@ -1,10 +1,11 @@
-// Package fileinput replaces Benthos's file input, with the same fields and metadata.
+// Package file replaces Benthos's file input, with the same fields and metadata.
 //
 // Benthos's own (v4.60.0) can end with status 0 after losing lines: it stops replaying nacked messages once it has read
 // the last file, and it skips the rest of a file after a read error, such as a line that is too long.
-package fileinput
+package file
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/connect/connect/internal/memory"
 	"github.com/connect/connect/internal/plan"
+	"github.com/connect/connect/internal/wait"
 )
 
 const (
@@ -64,7 +66,7 @@ type input struct {
 }
 
 func newInput(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
-	in := &input{files: res.FS(), rebatch: plan.For(res).Rebatch}
+	in := &input{files: res.FS(), rebatch: plan.For(res).BatchFile}
 	patterns, err := conf.FieldStringList(fieldPaths)
 	if err != nil {
 		return nil, err
@@ -83,12 +85,7 @@ func (in *input) Connect(context.Context) error { return nil }
 
 func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
 	if in.failure != nil {
-		select {
-		case <-time.After(complaintPause):
-			return nil, nil, in.failure
-		case <-ctx.Done():
-			return nil, nil, ctx.Err()
-		}
+		return nil, nil, cmp.Or(wait.Sleep(ctx, complaintPause), in.failure)
 	}
 	for ; len(in.paths) > 0; in.paths = in.paths[1:] {
 		batch, ack, err := in.read(ctx, in.paths[0])

@@ -1,0 +1,10 @@
+package kafka
+
+import (
+	"testing"
+
+	"go.uber.org/goleak"
+)
+
+// Every test closes its components, so this shows that Close leaves nothing behind.
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
