@@ -3,6 +3,8 @@ package hbaselookup
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
+	"hash/maphash"
 	"slices"
 	"sync"
 	"time"
@@ -15,25 +17,41 @@ import (
 )
 
 // entryOverhead is what the list and the map spend on one row.
-const entryOverhead = 170
+const entryOverhead = 150
 
 // A partialCache keeps the rows most recently used. It never keeps a failure.
 type partialCache struct {
 	cacheSettings
 	table   *tableReader
 	metrics cacheMetrics
+	seed    maphash.Seed
 	epoch   time.Time // entries hold times since this, which need no pointer
 
-	mu      sync.Mutex // guards the fields below; never held during a load
-	rows    *simplelru.LRU[string, entry]
+	mu      sync.Mutex                    // guards the fields below; never held during a load
+	rows    *simplelru.LRU[uint64, entry] // by the key's hash; of two keys that share one, the later replaces the earlier
 	bytes   int
 	claimed memory.Claim
 	loading []*load
 }
 
+// An entry has a single pointer, since the collector follows each of them in every cycle.
 type entry struct {
-	row           []byte // nil for a row that does not exist
+	data          []byte // the key's length in 2 bytes, the key, and the row if it exists
 	read, touched time.Duration
+}
+
+func newEntry(key, row []byte, read time.Duration) entry {
+	data := binary.BigEndian.AppendUint16(make([]byte, 0, 2+len(key)+len(row)), uint16(len(key)))
+	return entry{append(append(data, key...), row...), read, read}
+}
+
+// rowOf returns the row, which is nil if it does not exist, provided that the entry is this key's.
+func (e entry) rowOf(key []byte) (row []byte, same bool) {
+	end := 2 + int(binary.BigEndian.Uint16(e.data))
+	if end < len(e.data) {
+		row = e.data[end:]
+	}
+	return row, bytes.Equal(e.data[2:end], key)
 }
 
 // A load is one batch's misses on their way from HBase. Other batches that miss the same keys wait for it.
@@ -50,8 +68,8 @@ type claim struct {
 }
 
 func newPartialCache(table *tableReader, m *service.Metrics) *partialCache {
-	c := &partialCache{cacheSettings: table.settings.cache, table: table, metrics: newCacheMetrics(m), epoch: time.Now()}
-	c.rows, _ = simplelru.NewLRU(c.maxRows, func(key string, e entry) { c.bytes -= entryOverhead + len(key) + len(e.row) })
+	c := &partialCache{cacheSettings: table.settings.cache, table: table, metrics: newCacheMetrics(m), seed: maphash.MakeSeed(), epoch: time.Now()}
+	c.rows, _ = simplelru.NewLRU(c.maxRows, func(_ uint64, e entry) { c.bytes -= entryOverhead + len(e.data) })
 	return c
 }
 
@@ -83,19 +101,17 @@ func (c *partialCache) find(ctx context.Context, keys *keyList, wanted []int32, 
 
 // takeHits returns the messages that missed. The caller holds mu.
 func (c *partialCache) takeHits(keys *keyList, wanted []int32, results []result, now time.Duration) []int32 {
-	text := string(keys.bytes) // one copy, instead of one for each key
 	return slices.DeleteFunc(wanted, func(i int32) bool {
-		start, end := keys.bounds(i)
-		e, hit := c.rows.Get(text[start:end])
+		hash := maphash.Bytes(c.seed, keys.at(i))
+		e, hit := c.rows.Get(hash)
 		if !hit || c.expireAfterWrite > 0 && now-e.read >= c.expireAfterWrite || c.expireAfterAccess > 0 && now-e.touched >= c.expireAfterAccess {
 			return false
 		}
-		if c.expireAfterAccess > 0 && e.touched < now {
+		if results[i].row, hit = e.rowOf(keys.at(i)); hit && c.expireAfterAccess > 0 && e.touched < now {
 			e.touched = now
-			c.rows.Add(text[start:end], e) // the entry keeps its own copy of the key
+			c.rows.Add(hash, e)
 		}
-		results[i].row = e.row
-		return true
+		return hit
 	})
 }
 
@@ -121,11 +137,12 @@ func (c *partialCache) fetch(ctx context.Context, l *load, started time.Duration
 	c.loading = slices.DeleteFunc(c.loading, func(other *load) bool { return other == l })
 	evicted := 0
 	for i, found := range l.results {
-		key := string(l.keys[i])
-		if c.rows.Remove(key); found.err != nil || found.row == nil && !c.cacheMissing {
+		hash := maphash.Bytes(c.seed, l.keys[i])
+		if c.rows.Remove(hash); found.err != nil || found.row == nil && !c.cacheMissing {
 			continue
 		}
-		if c.bytes += entryOverhead + len(key) + len(found.row); c.rows.Add(key, entry{found.row, started, started}) {
+		e := newEntry(l.keys[i], found.row, started)
+		if c.bytes += entryOverhead + len(e.data); c.rows.Add(hash, e) {
 			evicted++
 		}
 		for ; c.bytes > c.maxBytes; evicted++ {

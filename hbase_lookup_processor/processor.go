@@ -35,16 +35,11 @@ type keyList struct {
 	ends  []uint32
 }
 
-func (k *keyList) bounds(i int32) (start, end uint32) {
-	if i > 0 {
-		start = k.ends[i-1]
-	}
-	return start, k.ends[i]
-}
-
 func (k *keyList) at(i int32) []byte {
-	start, end := k.bounds(i)
-	return k.bytes[start:end]
+	if i == 0 {
+		return k.bytes[:k.ends[0]]
+	}
+	return k.bytes[k.ends[i-1]:k.ends[i]]
 }
 
 // A processor is shared by all pipeline threads, and each of them closes it.

@@ -116,12 +116,20 @@ func (e *encoder) encode(messages service.MessageBatch) *batch {
 		}
 		b.bytes += sizeOf(msg, len(b.arena)-arena)
 		if sample := min(16, len(messages)/2); i+1 == sample { // the rest are likely of the same size
-			rest := (len(messages) - sample) * 9 / 8
-			b.arena, b.cells = slices.Grow(b.arena, min(len(b.arena)*rest/sample, 32<<20)), slices.Grow(b.cells, min(len(b.cells)*rest/sample, 2<<20))
+			rest := len(messages) - sample
+			b.arena, b.cells = reserve(b.arena, min(len(b.arena)*rest/sample, 32<<20)), reserve(b.cells, min(len(b.cells)*rest/sample, 2<<20))
 		}
 	}
 	e.batch = nil
 	return b
+}
+
+// reserve makes room for n more. If it must allocate, it adds some, so that the next batch is likely to fit too.
+func reserve[T any](s []T, n int) []T {
+	if cap(s)-len(s) >= n {
+		return s
+	}
+	return slices.Grow(s, n+n/4)
 }
 
 // sizeOf estimates a parsed message by what was taken from it, rather than serialise it.

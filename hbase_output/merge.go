@@ -1,11 +1,14 @@
 package hbaseoutput
 
 import (
+	"runtime"
 	"slices"
 
 	"github.com/connect/connect/internal/hbase"
 	"github.com/connect/connect/internal/schema"
 )
+
+const warmRows = 32
 
 // mergedRows writes each group as the fewest cells that leave the row as its changes would, applied in order.
 type mergedRows struct {
@@ -28,6 +31,9 @@ func (m *mergedRows) Size(group int) int {
 
 // Encode implements hbase.Mutations.
 func (m *mergedRows) Encode(group int, w *hbase.MutationWriter) {
+	if group%warmRows == 0 {
+		m.warm(group, min(group+warmRows, m.Len()))
+	}
 	refs := m.At(group)
 	deleteStamp, putStamp := m.stamp, m.stamp+1
 	if !m.settings.stamp.IsZero() {
@@ -53,6 +59,19 @@ func (m *mergedRows) Encode(group int, w *hbase.MutationWriter) {
 		}
 	}
 	m.encodePuts(w, refs, putStamp)
+}
+
+// warm reads a little of each row's last change. In key order the changes lie all over memory, and loads that don't
+// depend on one another wait for it together instead of in turn.
+func (m *mergedRows) warm(from, to int) {
+	var sink uint32
+	for _, end := range m.Ends[from:to] {
+		b, c := m.change(m.Items[end-1])
+		if sink += uint32(b.arena[c.key.start]); c.cells.end > c.cells.start {
+			sink += b.cells[c.cells.start].start + b.cells[c.cells.end-1].end + uint32(b.arena[min(int(c.key.start)+64, len(b.arena)-1)])
+		}
+	}
+	runtime.KeepAlive(sink)
 }
 
 func (m *mergedRows) encodeDelete(w *hbase.MutationWriter, stamp int64) {

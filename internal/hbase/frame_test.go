@@ -59,7 +59,9 @@ func FuzzReply(f *testing.F) {
 		}
 		results, _ := (&multi{items: []int32{0, 1, 2}, regionEnds: []int{2, 3}}).parse(answer)
 		for _, result := range results {
-			_ = visit(result.row)
+			if result.row != nil {
+				_ = visit(*result.row)
+			}
 		}
 		if response := new(pb.ScanResponse); unmarshal(answer.body, response) == nil {
 			s := scanner{visit: visit}

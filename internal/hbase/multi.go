@@ -103,14 +103,14 @@ func (m *multi) send(ctx context.Context, client *Client, to endpoint, operation
 		if result.err != nil {
 			failures.add(m.items[action], result.err)
 		} else if found != nil {
-			found(m.items[action], result.row)
+			found(m.items[action], *cmp.Or(result.row, &Row{}))
 		}
 	}
 	return failures.failures
 }
 
 type actionResult struct {
-	row Row
+	row *Row // nil unless it has cells
 	err error
 }
 
@@ -167,7 +167,10 @@ func parseResult(message []byte, cells *[]byte) (index uint64, result actionResu
 			for inner.next() && err == nil {
 				switch inner.number {
 				case resultCellCountField:
-					result.row, *cells, err = cutRow(*cells, inner.varint)
+					if inner.varint > 0 {
+						result.row = new(Row)
+						*result.row, *cells, err = cutRow(*cells, inner.varint)
+					}
 				case resultInlineCellField: // we asked for cell blocks, and would take this row for a miss
 					err = errCellBlock
 				}

@@ -14,6 +14,8 @@ const (
 	MessageOverhead = 750
 	// MetadataOverhead is the part of that which is its metadata.
 	MetadataOverhead = 400
+	// JoinOverhead is about what a lookup adds to that.
+	JoinOverhead = 400
 
 	defaultBudget = 160 << 20
 	// parsedSize stands for a message that is a tree, since measuring it would mean serialising it.

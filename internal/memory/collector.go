@@ -11,7 +11,7 @@ import (
 
 const (
 	// softLimit is what a busy process may take, unless what is live needs more.
-	softLimit = 440 << 20
+	softLimit = 460 << 20
 	// gcPercent is how far the heap grows between collections below that.
 	gcPercent = 200
 )
@@ -33,6 +33,6 @@ func TuneCollector() {
 func retune(hardLimit int64) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetMemoryLimit(min(max(softLimit, int64(live[0].Value.Uint64())*7/5), hardLimit))
+	debug.SetMemoryLimit(min(max(softLimit, int64(live[0].Value.Uint64())*5/4), hardLimit))
 	runtime.AddCleanup(new([32]byte), retune, hardLimit)
 }

@@ -20,6 +20,8 @@ type Plan struct {
 	// NoMetadata says that nothing reads the metadata that the input would add to every message. With KeepKey, a
 	// Kafka record's key and whether it is a tombstone are the exception.
 	NoMetadata, KeepKey bool
+	// Joins says that hbase_lookup feeds hbase_upsert, which holds each joined copy until it is stored.
+	Joins bool
 	// Gated says that the input keeps one batch of a partition unacknowledged, and that it reaches the output as one
 	// batch. Batches may then be written in any order.
 	Gated bool
@@ -103,6 +105,7 @@ func Of(config []byte) Plan {
 		NoMetadata: unbuffered && p.Input.is("redpanda", "kafka_franz", "nats_jetstream", "hbase_scan") && p.processorsAre("hbase_lookup", "changelog") &&
 			p.Output.is("hbase_upsert", "drop") && !usesMetadata.Match(text),
 		KeepKey:   p.uses("changelog"),
+		Joins:     p.uses("hbase_lookup") && p.Output.is("hbase_upsert"),
 		Gated:     unbuffered && p.Input.is(gatedInputs...) && perMessage && p.Output.is("hbase_upsert"),
 		Rebatch:   rebatch,
 		BatchFile: rebatch && p.Input.is("file"),

@@ -13,7 +13,7 @@ func TestAPlanSkipsOnlyWhatNothingCanNotice(t *testing.T) {
 		input, processors, output string
 		want                      Plan
 	}{
-		{kafka, lookup, upsert, Plan{NoMetadata: true, Gated: true, Rebatch: true}},
+		{kafka, lookup, upsert, Plan{NoMetadata: true, Joins: true, Gated: true, Rebatch: true}},
 		{kafka, ``, `{hbase_upsert: {row_key: {metadata: kafka_key}}}`, Plan{Gated: true, Rebatch: true}},
 		{kafka, ``, `{hbase_upsert: {table: "${! @kafka_topic }"}}`, Plan{Gated: true, Rebatch: true}},
 		{kafka, ``, `{hbase_upsert: {dead_letter: {stdout: {}}}}`, Plan{Gated: true, Rebatch: true}},

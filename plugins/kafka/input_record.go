@@ -37,10 +37,14 @@ func (r *record) size() int {
 
 // overhead is what a record costs beside its bytes while it is a message.
 func (in *input) overhead() int {
+	overhead := memory.MessageOverhead
 	if in.plan.NoMetadata && !in.plan.KeepKey {
-		return memory.MessageOverhead - memory.MetadataOverhead
+		overhead -= memory.MetadataOverhead
 	}
-	return memory.MessageOverhead
+	if in.plan.Joins {
+		overhead += memory.JoinOverhead
+	}
+	return overhead
 }
 
 // messages makes new messages for every delivery, since the pipeline changes them.
