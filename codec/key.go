@@ -2,7 +2,7 @@ package codec
 
 import (
 	"bytes"
-	"crypto/md5" //nolint:gosec // a salt spreads rows and protects nothing
+	"crypto/md5" // a salt spreads rows and protects nothing
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -123,7 +123,7 @@ func (k *Key) Append(dst []byte, values []Value) ([]byte, error) {
 }
 
 func (k *Key) putSalt(prefix, salted []byte) {
-	sum := md5.Sum(salted) //nolint:gosec // see the import
+	sum := md5.Sum(salted)
 	var digits [2 * md5.Size]byte
 	hex.Encode(digits[:], sum[:])
 	copy(prefix, digits[:k.salt.HexChars])

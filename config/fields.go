@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -82,15 +83,15 @@ func (f *Fields) Duration(path ...string) time.Duration {
 
 // parseDuration also takes days, since TTLs are written in them.
 func parseDuration(text string) (time.Duration, error) {
-	spelled, factor := strings.ToLower(strings.ReplaceAll(text, " ", "")), time.Duration(1)
+	spelled, factor := strings.ToLower(strings.ReplaceAll(text, " ", "")), int64(1)
 	if days, found := strings.CutSuffix(spelled, "d"); found && strings.Trim(days, "0123456789.") == "" {
 		spelled, factor = days+"h", 24
 	}
 	d, err := time.ParseDuration(spelled)
-	if text != "" && (err != nil || d < 0 || d*factor/factor != d) {
+	if text != "" && (err != nil || d < 0 || int64(d) > math.MaxInt64/factor) {
 		return 0, fmt.Errorf("%q is not a duration; write it as 500ms, 10s, 5m, 2h or 30d", text)
 	}
-	return d * factor, nil
+	return time.Duration(int64(d) * factor), nil
 }
 
 // Choice reads one of a few words, in any letter case.

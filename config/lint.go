@@ -41,7 +41,7 @@ func check[T any](spec *service.ConfigSpec, tree any, parse func(*service.Parsed
 	}
 	conf, err := spec.ParseYAML(string(text), nil)
 	if err != nil {
-		return nil //nolint:nilerr // a missing or mistyped field, which the engine reports with its line
+		return nil // a missing or mistyped field, which the engine reports with its line
 	}
 	_, err = parse(conf)
 	return err

@@ -126,7 +126,7 @@ func (p *processor) ProcessBatch(ctx context.Context, messages service.MessageBa
 
 // readKeys returns the messages that have a key.
 func (p *processor) readKeys(j *job) (wanted []int32) {
-	reader := p.readers.Get().(*schema.Reader) //nolint:forcetypeassert // the pool holds nothing else
+	reader := p.readers.Get().(*schema.Reader) // the pool holds nothing else
 	defer p.readers.Put(reader)
 	wanted, j.keys.ends = make([]int32, 0, len(j.messages)), make([]uint32, len(j.messages))
 	j.keys.bytes = make([]byte, 0, 16*len(j.messages))

@@ -35,7 +35,7 @@ type storage struct {
 var storages = sync.Pool{New: func() any { return new(storage) }}
 
 func newBatch(messages service.MessageBatch) *batch {
-	s := storages.Get().(*storage) //nolint:forcetypeassert // the pool holds nothing else
+	s := storages.Get().(*storage) // the pool holds nothing else
 	s.positions, s.changes = slices.Grow(s.positions, len(messages)), slices.Grow(s.changes, len(messages))
 	return &batch{messages: messages, storage: s, done: make(chan struct{})}
 }

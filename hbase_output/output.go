@@ -115,7 +115,7 @@ func (o *output) awaitRecovery(ctx context.Context) error {
 func (o *output) anyStored() bool {
 	for _, waiting := range o.resumable.Range {
 		select {
-		case <-waiting.(*batch).done: //nolint:forcetypeassert // the map holds nothing else
+		case <-waiting.(*batch).done: // the map holds nothing else
 			return true
 		default:
 		}
@@ -126,7 +126,7 @@ func (o *output) anyStored() bool {
 func (o *output) WriteBatch(ctx context.Context, messages service.MessageBatch) error {
 	var b *batch
 	if resumed, found := o.resumable.LoadAndDelete(messages[0].Context()); found {
-		b = resumed.(*batch) //nolint:forcetypeassert // the map holds nothing else
+		b = resumed.(*batch) // the map holds nothing else
 	} else {
 		b = o.encode(messages)
 		o.watchdog.hold(b)
@@ -148,7 +148,7 @@ func (o *output) WriteBatch(ctx context.Context, messages service.MessageBatch) 
 }
 
 func (o *output) encode(messages service.MessageBatch) *batch {
-	e := o.encoders.Get().(*encoder) //nolint:forcetypeassert // the pool holds nothing else
+	e := o.encoders.Get().(*encoder) // the pool holds nothing else
 	defer o.encoders.Put(e)
 	b := e.encode(messages)
 	o.unused.observe(e.present, len(b.changes))

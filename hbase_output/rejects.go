@@ -142,8 +142,7 @@ func (r *rejects) nack(b *batch) error {
 		}
 		// The engine's batcher passes on only the first failed message's error, for its whole source batch. When that
 		// error is itself the marks, an input or a fallback still learns exactly which messages failed.
-		marks.Failed(i, cause)
-		outer.Failed(i, marks.Unwrap())
+		outer = outer.Failed(i, marks.Failed(i, cause).Unwrap())
 	}
 	if len(refusal.Messages) == 0 {
 		return nil

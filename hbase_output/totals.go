@@ -51,7 +51,7 @@ func (t *totals) store(ctx context.Context, batches []*batch) error {
 		// A row comes round again if another writer got there first, or if the reply to our own write was lost.
 		for round := 0; groups.Len() > 0; round++ {
 			again, err := t.storeRows(ctx, t.tables[i], groups)
-			pause := rand.N(time.Duration(min(round, 20)*5+1) * time.Millisecond) //nolint:gosec // jitter
+			pause := rand.N(time.Duration(min(round, 20)*5+1) * time.Millisecond) // jitter
 			if _, blocked := errors.AsType[blockedError](err); blocked {
 				t.log.Errorf("Blocked writing table %s until this is fixed: %v", t.tables[i].Name(), err)
 				again, pause = groups, blockedPause

@@ -31,7 +31,7 @@ func Acquire(conf *service.ParsedConfig, res *service.Resources) (client *hbase.
 		return nil, nil, err
 	}
 	stored, _ := res.GetOrSetGeneric(poolKey{}, &pool{clients: map[string]*shared{}})
-	p := stored.(*pool) //nolint:forcetypeassert // the key is private
+	p := stored.(*pool) // the key is private
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s := p.clients[connection.Key()]

@@ -33,7 +33,7 @@ func lintColumns(args []string) (problems []string) {
 	paths, _ := service.Globs(service.OSFS(), patterns...)
 	for _, path := range paths {
 		var root yaml.Node
-		text, err := os.ReadFile(path) //nolint:gosec // the user's own file
+		text, err := os.ReadFile(path) // the user's own file
 		if err != nil || yaml.Unmarshal(text, &root) != nil {
 			continue // Benthos reports it
 		}

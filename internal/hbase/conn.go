@@ -48,11 +48,12 @@ func (c *conn) readReplies() {
 	input := bufio.NewReaderSize(c.socket, 32<<10)
 	for first := true; ; first = false {
 		answer, err := readReply(input)
-		if errors.Is(err, io.EOF) && first {
+		switch {
+		case errors.Is(err, io.EOF) && first:
 			err = errors.New("the server closed the connection before any reply (a server that requires TLS does that)")
-		} else if errors.Is(err, io.EOF) {
+		case errors.Is(err, io.EOF):
 			err = errors.New("the server closed the connection")
-		} else if err == nil && answer.callID == connectionCallID && answer.exception != nil {
+		case err == nil && answer.callID == connectionCallID && answer.exception != nil:
 			err = answer.exception
 		}
 		if err != nil {

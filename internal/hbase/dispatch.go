@@ -171,7 +171,7 @@ func (d *dispatcher) sendInTurn(ctx context.Context, call []regionItems) []failu
 	for _, tokens := range []chan struct{}{first.calls, client.server(first.endpoint()).calls, client.calls} {
 		select {
 		case tokens <- struct{}{}:
-			defer func() { <-tokens }() //nolint:gocritic // all are held until the call ends
+			defer func() { <-tokens }() // all are held until the call ends
 		case <-ctx.Done():
 			return failAll(call, ctx.Err())
 		}

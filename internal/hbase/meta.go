@@ -100,7 +100,7 @@ func parseRegion(row Row) (*region, error) {
 		}
 	}
 	if info.RegionId == nil || info.GetOffline() || info.GetSplit() || server == "" {
-		return nil, nil //nolint:nilnil // see above
+		return nil, nil
 	}
 	return &region{name: slices.Clone(row.Key), start: info.StartKey, end: info.EndKey, server: server}, nil
 }

@@ -49,7 +49,7 @@ func (r *retrier) pause(ctx context.Context, cause error) error {
 	}
 	first := r.client.config.Pause
 	longest := min(first<<min(r.attempts-1, 16), max(first, maxPause))
-	if err := wait.Sleep(ctx, longest/2+rand.N(longest/2+1)); err != nil { //nolint:gosec // jitter
+	if err := wait.Sleep(ctx, longest/2+rand.N(longest/2+1)); err != nil { // jitter
 		return fmt.Errorf("%s: %w (after: %w)", r.what, err, cause)
 	}
 	return nil

@@ -124,7 +124,7 @@ type rowCells struct {
 
 // Append appends the row, and returns the latest stamp among its cells. On error it returns dst unchanged.
 func (r *Renderer) Append(dst []byte, row hbase.Row) (out []byte, stamp int64, err error) {
-	cells := r.scratch.Get().(*rowCells) //nolint:forcetypeassert // the pool holds nothing else
+	cells := r.scratch.Get().(*rowCells) // the pool holds nothing else
 	defer r.scratch.Put(cells)
 	clear(cells.values)
 	cells.others = cells.others[:0]
