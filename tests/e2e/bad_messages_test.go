@@ -20,7 +20,7 @@ func TestExactlyTheBadLinesReachDeadLetter(t *testing.T) {
 		`{"id":"r4","b":"perhaps"}`:          "column f:b: the value does not fit BOOLEAN",
 		`{"id":"r5","n":`:                    "JSON",
 		`{"id":"r6","other":1}`:              "none of the declared fields",
-		`[1]`:                                "row key",
+		`[1]`:                                "not a JSON object",
 		`{"id":"","n":1}`:                    "row key",
 		`{"n":1}`:                            "row key",
 		`{"id":"` + strings.Repeat("k", 40_000) + `","n":1}`: "HBase allows 32767",
