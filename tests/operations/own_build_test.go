@@ -76,7 +76,7 @@ func TestOwnBuildFromACloneKeepsOrderAndLinksNoBroker(t *testing.T) {
 	run().want(t, 0)
 	assert.Equal(t, want, values(t, t.Context(), "crm:orders"))
 
-	source := strings.NewReplacer(", hbase.CLIOptKeepOrder()", "", `"github.com/connect`, `_ "github.com/connect`).
+	source := strings.NewReplacer(", hbase.CLIOptKeepOrder()", "", `"github.com/connect/connect/plugins/hbase`, `_ "github.com/connect/connect/plugins/hbase`).
 		Replace(readFromRoot(t, "examples/custom_build/main.go"))
 	require.NoError(t, os.WriteFile(filepath.Join(module, "main.go"), []byte(source), 0o600))
 	build()
