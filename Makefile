@@ -16,8 +16,8 @@ need = command -v $(1) >/dev/null || { echo "$(1) is not on the PATH: install $(
 build: need-go ## Build the static binary ./connect
 	$(BUILD) -o connect .
 
-demo: need-go need-java ## Run the examples on a local HBase and Kafka
-	@go run ./tests/demo
+demo: need-go need-java ## Run the examples on a local HBase and Kafka; ARGS=-keep leaves them up
+	@go run ./tests/demo $(ARGS)
 
 test: need-go need-java ## Run all tests on real servers, with the race detector
 	@$(call need,$(firstword $(shell go env CC)),a C compiler for the race detector)

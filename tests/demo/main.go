@@ -4,9 +4,11 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -19,10 +21,13 @@ const (
 	customers, orders = 20_000, 200_000
 	partitions        = 4
 	seed              = 1
+	jobFile           = "job.sql"
 )
 
 func main() {
-	if err := run(context.Background()); err != nil {
+	keep := flag.Bool("keep", false, "leave the servers running until Ctrl-C, and write "+jobFile+" for them")
+	flag.Parse()
+	if err := run(context.Background(), *keep); err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
 		os.Exit(1)
 	}
@@ -34,7 +39,7 @@ type demo struct {
 	kafka   *testbed.Kafka
 }
 
-func run(ctx context.Context) error {
+func run(ctx context.Context, keep bool) error {
 	bed, err := testbed.New()
 	if err != nil {
 		return err
@@ -61,7 +66,27 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("\nThe first rows of crm:orders:\n%s\nStopping HBase and Kafka.\n", show.Log())
+	fmt.Printf("\nThe first rows of crm:orders:\n%s\n", show.Log())
+	if keep {
+		return d.serve()
+	}
+	fmt.Println("Stopping HBase and Kafka.")
+	return nil
+}
+
+// serve lasts until the test bed ends the process on Ctrl-C.
+func (d *demo) serve() error {
+	script, err := os.ReadFile(filepath.Join(d.connect.Root, "examples", "enrich_orders.sql"))
+	if err != nil {
+		return err
+	}
+	local := strings.NewReplacer("localhost:2181", d.hbase.Quorum, "localhost:9092", d.kafka.Addr()).Replace(string(script))
+	if err := os.WriteFile(filepath.Join(d.connect.Root, jobFile), []byte(local), 0o644); err != nil {
+		return err
+	}
+	fmt.Printf("The servers run until Ctrl-C. %s is a Flink job for them. For the files in examples/:\n", jobFile)
+	fmt.Printf("export ZOOKEEPER=%s KAFKA=%s\n", d.hbase.Quorum, d.kafka.Addr())
+	<-d.kafka.Process().Done()
 	return nil
 }
 
