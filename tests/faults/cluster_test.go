@@ -19,11 +19,11 @@ import (
 	"github.com/connect/connect/tests/testbed"
 )
 
-const (
-	// patience bounds each wait for an event. Only a failing test uses it up.
-	patience = 3 * time.Minute
-	poll     = 20 * time.Millisecond
+// patience bounds each wait for an event. Only a failing test uses it up.
+var patience = 3 * time.Minute
 
+const (
+	poll         = 20 * time.Millisecond
 	scannerLease = 4 * time.Second
 )
 

@@ -20,6 +20,9 @@ import (
 	"github.com/connect/connect/tests/workload"
 )
 
+// One event of a large run can be a million check-and-puts.
+func init() { patience = 15 * time.Minute }
+
 const (
 	orderPartitions = 8
 
