@@ -57,7 +57,8 @@ func writeJobs() []job {
 	tagged := dataset{name: "tagged", count: 200_000, generate: func(_, count int, seed uint64) records { return workload.Tagged(count, seed) }}
 
 	return []job{
-		updating("debezium", changes("changes", 250_000, 5)).with(func(j *job) {
+		// It has no deletes, since Flink's remove one version and would leave another table.
+		updating("debezium", changes("changes", 250_000, 0)).with(func(j *job) {
 			j.edits, j.flink, j.sqlEdits = debezium, true, map[string]string{"'json'": "'debezium-json'"}
 		}),
 		updating("deletes", changes("deletes", 250_000, 100)).with(func(j *job) { j.edits = debezium }),
