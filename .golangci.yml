@@ -51,7 +51,7 @@ linters:
             - pkg: github.com/nats-io
               desc: NATS code stays in plugins/nats, so that plugins/hbase links none
         bundles:
-          files: ["!$test", "!**/main.go", "!**/internal/cli/**", "!**/tests/**"]
+          files: ["!$test", "!**/main.go", "!**/cli/**", "!**/tests/**"]
           deny:
             - pkg: github.com/connect/connect/plugins
               desc: only a build imports a bundle

@@ -1,6 +1,6 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 BUILT := $(shell date -u +%Y-%m-%dT%H:%M:%SZ)
-CLI = github.com/connect/connect/internal/cli
+CLI = github.com/connect/connect/cli
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X $(CLI).version=$(VERSION) -X $(CLI).built=$(BUILT)'
 IMAGE ?= connect:latest
 IMAGE_BUILD ?= docker build

@@ -9,7 +9,7 @@ import (
 	_ "github.com/redpanda-data/benthos/v4/public/components/pure"
 	_ "github.com/redpanda-data/benthos/v4/public/components/pure/extended"
 
-	"github.com/connect/connect/internal/cli"
+	"github.com/connect/connect/cli"
 	_ "github.com/connect/connect/plugins/file"
 	_ "github.com/connect/connect/plugins/hbase"
 	_ "github.com/connect/connect/plugins/kafka"

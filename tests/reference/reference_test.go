@@ -18,7 +18,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/require"
 
-	"github.com/connect/connect/internal/cli"
+	"github.com/connect/connect/cli"
 	_ "github.com/connect/connect/plugins/file"
 	_ "github.com/connect/connect/plugins/hbase"
 	_ "github.com/connect/connect/plugins/kafka"
