@@ -8,7 +8,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/connect/connect/config"
+	"github.com/connect/connect/internal/fields"
 )
 
 const (
@@ -83,14 +83,10 @@ const (
 )
 
 func parseSettings(conf *service.ParsedConfig) (*settings, error) {
-	f := &config.Fields{Conf: conf}
-	declared, err := parseEncodings(conf)
-	if err != nil {
-		return nil, err
-	}
+	f := fields.NewReader(conf)
 	format := f.String(fieldFormat)
 	s := &settings{
-		encodings:    declared,
+		encodings:    readEncodings(f),
 		databases:    parsePattern(f, fieldDatabaseInclude),
 		tables:       parsePattern(f, fieldTableInclude),
 		tombstones:   tombstonePolicy(strings.ToLower(f.String(fieldTombstones))),
@@ -114,24 +110,20 @@ func parseSettings(conf *service.ParsedConfig) (*settings, error) {
 	default:
 		return nil, fmt.Errorf("format is %q: use debezium, canal, maxwell, ogg or upsert_kafka", format)
 	}
-	return s, f.Err
+	return s, f.Err()
 }
 
-func parseEncodings(conf *service.ParsedConfig) (encodings, error) {
-	names, err := conf.FieldStringMap(fieldEncodings)
-	if err != nil {
-		return nil, err
-	}
+func readEncodings(f *fields.Reader) encodings {
 	declared := encodings{}
-	for field, name := range names {
-		if declared[field], err = parseEncoding(name); err != nil {
-			return nil, fmt.Errorf("%s.%s: %w", fieldEncodings, field, err)
-		}
+	for field, name := range f.StringMap(fieldEncodings) {
+		decode, err := parseEncoding(name)
+		f.Check([]string{fieldEncodings, field}, err)
+		declared[field] = decode
 	}
-	return declared, nil
+	return declared
 }
 
-func parsePattern(f *config.Fields, field string) *regexp.Regexp {
+func parsePattern(f *fields.Reader, field string) *regexp.Regexp {
 	text := f.String(field)
 	if text == "" {
 		return nil

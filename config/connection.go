@@ -14,6 +14,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/connect/connect/internal/fields"
 	"github.com/connect/connect/internal/hbase"
 	"github.com/connect/connect/internal/hbase/sasl"
 )
@@ -28,6 +29,13 @@ const (
 	fieldTLS              = "tls"
 	fieldKerberos         = "kerberos"
 )
+
+// LintWith is fields.LintWith for a component that has the ConnectionFields.
+func LintWith[T any](
+	component string, spec *service.ConfigSpec, parse func(*service.ParsedConfig) (T, error),
+) *service.ConfigSpec {
+	return fields.LintWith(component, spec, parse, ConnectionLintRule, "connection_problems")
+}
 
 // ConnectionLintRule is Bloblang over a component's whole config. It sets the variable connection_problems to a list
 // of messages, for the component's own rule to return.
@@ -103,13 +111,13 @@ func ParseConnection(conf *service.ParsedConfig, log *service.Logger) (Connectio
 	s.locate(&c.client)
 	s.tune(&c.client)
 	if c.kerberos = s.kerberos(); c.kerberos == nil {
-		c.client.User = cmp.Or(s.field(fieldUser), defaultUser())
-	} else if s.field(fieldUser) != "" {
+		c.client.User = cmp.Or(s.fields.Text(fieldUser), defaultUser())
+	} else if s.fields.Text(fieldUser) != "" {
 		log.Warn("The field user has no effect: the cluster uses Kerberos, so the principal is the user.")
 	}
 	secure, tlsSettings := s.tls()
-	if s.err != nil {
-		return Connection{}, s.err
+	if err := s.fields.Err(); err != nil {
+		return Connection{}, err
 	}
 	s.warnOfIgnored()
 

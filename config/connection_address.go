@@ -16,7 +16,7 @@ import (
 
 // locate sets the addresses that the client starts from.
 func (s *settings) locate(c *hbase.Config) {
-	quorum, bootstrap := s.field(fieldZookeeperQuorum), s.field(fieldBootstrapServers)
+	quorum, bootstrap := s.fields.Text(fieldZookeeperQuorum), s.fields.Text(fieldBootstrapServers)
 	name, list := fieldZookeeperQuorum, quorum
 	switch {
 	case quorum != "" && bootstrap != "":

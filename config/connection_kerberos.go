@@ -6,54 +6,18 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/connect/connect/internal/fields/login"
 	"github.com/connect/connect/internal/hbase/sasl"
 	"github.com/connect/connect/internal/kerberos"
 )
 
 const (
-	fieldPrincipal        = "principal"
-	fieldKeytab           = "keytab"
-	fieldCCache           = "ccache"
-	fieldKrb5Conf         = "krb5_conf"
 	fieldServicePrincipal = "service_principal"
 	fieldProtection       = "protection"
 )
 
-// KerberosLoginFields returns the fields that say whom to log in as, for HBase and Kafka alike.
-func KerberosLoginFields() []*service.ConfigField {
-	return []*service.ConfigField{
-		service.NewStringField(fieldPrincipal).
-			Description("The Kerberos principal to log in as. Defaults to the only one in the keytab or ticket cache.").
-			Example("etl@EXAMPLE.COM").Optional(),
-		service.NewStringField(fieldKeytab).
-			Description("A keytab file with the principal's AES keys. Without one, the ticket cache is used.").
-			Example("/etc/security/keytabs/etl.keytab").Optional(),
-		service.NewStringField(fieldCCache).
-			Description("A ticket cache that `kinit` keeps fresh. Defaults to `$KRB5CCNAME`, else the system's.").
-			Optional(),
-		service.NewStringField(fieldKrb5Conf).
-			Description("The Kerberos configuration file. Defaults to `$KRB5_CONFIG`, else `/etc/krb5.conf`.").
-			Optional(),
-	}
-}
-
-// ParseKerberosLogin reads the KerberosLoginFields from the object that holds them.
-func ParseKerberosLogin(conf *service.ParsedConfig) (kerberos.Config, error) {
-	s := settings{conf: conf}
-	login := kerberos.Config{
-		Principal: s.field(fieldPrincipal),
-		Keytab:    s.field(fieldKeytab),
-		CCache:    s.field(fieldCCache),
-		Krb5Conf:  s.field(fieldKrb5Conf),
-	}
-	if s.err != nil {
-		return kerberos.Config{}, s.err
-	}
-	return login, login.Validate()
-}
-
 func kerberosField() *service.ConfigField {
-	return service.NewObjectField(fieldKerberos, append(KerberosLoginFields(),
+	return service.NewObjectField(fieldKerberos, append(login.Fields(),
 		service.NewStringField(fieldServicePrincipal).
 			Description("The servers' principal, or several with commas between. `_HOST` stands for each server's host name. "+
 				"Defaults to the site file's master and region server principals, else `hbase/_HOST`.").
@@ -71,9 +35,8 @@ func kerberosField() *service.ConfigField {
 func (s *settings) kerberos() *sasl.Config {
 	var c sasl.Config
 	var err error
-	if s.conf.Contains(fieldKerberos) {
-		c.Login, err = ParseKerberosLogin(s.conf.Namespace(fieldKerberos))
-		s.fail(fieldKerberos, err)
+	if s.fields.Has(fieldKerberos) {
+		c.Login = login.Read(s.fields.Object(fieldKerberos))
 	} else if !s.keysAskForKerberos() {
 		return nil
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/connect/connect/internal/fields"
 	"github.com/connect/connect/internal/sitexml"
 )
 
@@ -72,20 +73,16 @@ var effectiveKeys = []string{
 // settings reads a connection's three sources: fields, properties and the site files. It keeps the first error, after
 // which its answers mean nothing.
 type settings struct {
-	conf       *service.ParsedConfig
+	fields     *fields.Reader
 	properties map[string]string
 	site       sitexml.Site
 	log        *service.Logger
-	err        error
 }
 
 func loadSettings(conf *service.ParsedConfig, log *service.Logger) (*settings, error) {
-	s := &settings{conf: conf, log: log}
-	var err error
-	if s.properties, err = parseProperties(conf); err != nil {
-		return nil, fmt.Errorf("%s: %w", fieldProperties, err)
-	}
-	path, source := s.field(fieldHBaseSite), fieldHBaseSite
+	f := fields.NewReader(conf)
+	s := &settings{fields: f, log: log, properties: readProperties(f)}
+	path, source := s.fields.Text(fieldHBaseSite), fieldHBaseSite
 	if dir := os.Getenv("HBASE_CONF_DIR"); path == "" && dir != "" {
 		path, source = filepath.Join(dir, "hbase-site.xml"), "HBASE_CONF_DIR"
 		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
@@ -94,82 +91,26 @@ func loadSettings(conf *service.ParsedConfig, log *service.Logger) (*settings, e
 		}
 	}
 	if path != "" {
-		if s.site, err = sitexml.Load(path); err != nil {
-			return nil, fmt.Errorf("%s: %w", source, err)
-		}
+		var err error
+		s.site, err = sitexml.Load(path)
+		s.fail(source, err)
 	}
-	return s, nil
+	return s, f.Err()
 }
 
-// parseProperties leaves out empty values, so that an unset environment variable cannot blank a key of the file.
-func parseProperties(conf *service.ParsedConfig) (map[string]string, error) {
-	if !conf.Contains(fieldProperties) {
-		return nil, nil
-	}
-	values, err := conf.FieldAnyMap(fieldProperties)
-	if err != nil {
-		return nil, err
-	}
-	properties := make(map[string]string, len(values))
-	for key, value := range values {
-		text, err := fieldText(value)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", key, err)
-		}
-		if text != "" {
+// readProperties leaves out empty values, so that an unset environment variable cannot blank a key of the file.
+func readProperties(f *fields.Reader) map[string]string {
+	properties := map[string]string{}
+	for key, value := range f.Members(fieldProperties) {
+		if text := value.Text(); text != "" {
 			properties[strings.TrimSpace(key)] = text
 		}
 	}
-	return properties, nil
-}
-
-// fieldText returns a field as Hadoop would write it, with commas between a list's items, or "" if it is unset.
-func fieldText(conf *service.ParsedConfig, path ...string) (string, error) {
-	if !conf.Contains(path...) {
-		return "", nil
-	}
-	v, err := conf.FieldAny(path...)
-	if err != nil {
-		return "", err
-	}
-	// Benthos hands over a field of unknown type as a YAML node.
-	if node, ok := v.(interface{ Decode(any) error }); ok {
-		v = nil
-		if err := node.Decode(&v); err != nil {
-			return "", errors.New("the value is not valid YAML")
-		}
-	}
-	items, ok := v.([]any)
-	if !ok {
-		items = []any{v}
-	}
-	texts := make([]string, len(items))
-	for i, item := range items {
-		switch t := item.(type) {
-		case nil:
-		case float64:
-			texts[i] = strconv.FormatFloat(t, 'f', -1, 64)
-		case []any, map[string]any, map[any]any:
-			return "", errors.New("expected a plain value or a list of them")
-		default:
-			texts[i] = strings.TrimSpace(fmt.Sprint(t))
-		}
-	}
-	return strings.Join(texts, ","), nil
+	return properties
 }
 
 // fail records err, if there is one, as the fault of the named field or key.
-func (s *settings) fail(name string, err error) {
-	if s.err == nil && err != nil {
-		s.err = fmt.Errorf("%s: %w", name, err)
-	}
-}
-
-func (s *settings) field(path ...string) string {
-	text, err := fieldText(s.conf, path...)
-	s.fail(strings.Join(path, "."), err)
-	return text
-}
+func (s *settings) fail(name string, err error) { s.fields.Check([]string{name}, err) }
 
 // first returns whichever of keys, which are names for one setting, has precedence, or "" if none is set.
 func (s *settings) first(keys ...string) string {
@@ -191,7 +132,7 @@ func (s *settings) text(key string) string {
 
 // fieldOr returns the field at path or, if it is unset, the key's value, and names the one it took.
 func (s *settings) fieldOr(key string, path ...string) (value, name string) {
-	if v := s.field(path...); v != "" {
+	if v := s.fields.Text(path...); v != "" {
 		return v, strings.Join(path, ".")
 	}
 	return s.text(key), key

@@ -25,23 +25,15 @@ type tlsSettings struct {
 // tls returns nil if no source asks for TLS. The block's `enabled: false` cannot be told from its default, so it
 // leaves the decision to the keys.
 func (s *settings) tls() (*tls.Config, *tlsSettings) {
-	enabled, err := s.conf.FieldBool(fieldTLS, "enabled")
-	s.fail(fieldTLS, err)
-	if !enabled && !s.keysAskForTLS() {
-		if certs, _ := s.conf.FieldAnyList(fieldTLS, "client_certs"); len(certs) > 0 ||
-			s.field(fieldTLS, "root_cas") != "" || s.field(fieldTLS, "root_cas_file") != "" {
+	if !s.fields.Bool(fieldTLS, "enabled") && !s.keysAskForTLS() {
+		if len(s.fields.Objects(fieldTLS, "client_certs")) > 0 ||
+			s.fields.Text(fieldTLS, "root_cas") != "" || s.fields.Text(fieldTLS, "root_cas_file") != "" {
 			s.log.Warn("The tls block names certificates, but TLS is off: set tls.enabled to true.")
 		}
 		return nil, nil
 	}
-	c, err := s.conf.FieldTLS(fieldTLS)
-	s.fail(fieldTLS, err)
-	if c == nil {
-		c = &tls.Config{MinVersion: tls.VersionTLS12}
-	}
-	var from tlsSettings
-	from.Block, err = s.conf.FieldAny(fieldTLS)
-	s.fail(fieldTLS, err)
+	c := s.fields.TLS(fieldTLS)
+	from := tlsSettings{Block: s.fields.Tree(fieldTLS)}
 
 	if c.RootCAs == nil && !c.InsecureSkipVerify {
 		if from.Truststore = s.pemStore(keyTruststore, keyTruststoreType, "tls.root_cas_file"); from.Truststore != nil {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/connect/connect/codec"
+	"github.com/connect/connect/internal/fields"
 	"github.com/connect/connect/internal/schema"
 )
 
@@ -70,7 +71,7 @@ func (o object) format(defaultType string) (format codec.Format, err error) {
 	if format.Type, err = codec.ParseType(name); err != nil {
 		return format, err
 	}
-	encoding, err := choose(cmp.Or(o.text(fieldEncoding), "binary"), []string{"binary", "text"})
+	encoding, err := fields.Choose(cmp.Or(o.text(fieldEncoding), "binary"), "binary", "text")
 	if err != nil {
 		return format, fmt.Errorf("encoding %w", err)
 	}

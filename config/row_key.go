@@ -8,6 +8,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/connect/connect/codec"
+	"github.com/connect/connect/internal/fields"
 	"github.com/connect/connect/internal/schema"
 )
 
@@ -46,14 +47,14 @@ func rowKeyField() *service.ConfigField {
 	)...).Description("The row key: one value, or `parts`.").Example(map[string]any{fieldField: "order_id"})
 }
 
-func (f *Fields) rowKey(s *schema.Schema) {
+func readRowKey(f *fields.Reader, s *schema.Schema) {
 	path := []string{fieldRowKey}
-	block, _ := read(f, f.Conf.FieldAny, path).(map[string]any)
+	block, _ := f.Tree(path...).(map[string]any)
 	parts, sources, err := parseKeyParts(block)
 	f.Check(path, err)
 	var salt codec.Salt
-	if f.Conf.Contains(fieldRowKey, fieldSalt) {
-		_, err := choose(cmp.Or(f.String(fieldRowKey, fieldSalt, fieldHash), "md5"), []string{"md5"})
+	if f.Has(fieldRowKey, fieldSalt) {
+		_, err := fields.Choose(cmp.Or(f.String(fieldRowKey, fieldSalt, fieldHash), "md5"), "md5")
 		f.Check([]string{fieldRowKey, fieldSalt, fieldHash}, err)
 		salt.HexChars = cmp.Or(f.Count(1, fieldRowKey, fieldSalt, fieldHexChars), 2)
 		salt.Parts = cmp.Or(f.Count(1, fieldRowKey, fieldSalt, fieldParts), len(parts))

@@ -9,6 +9,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/connect/connect/codec"
+	"github.com/connect/connect/internal/fields"
 	"github.com/connect/connect/internal/hbase"
 	"github.com/connect/connect/internal/schema"
 )
@@ -53,20 +54,20 @@ func SchemaFields() []*service.ConfigField {
 	}
 }
 
-// Table reads a TableField.
-func (f *Fields) Table() hbase.TableName {
+// ReadTable reads a TableField.
+func ReadTable(f *fields.Reader) hbase.TableName {
 	name, err := hbase.ParseTableName(f.String(FieldTable))
 	f.Check([]string{FieldTable}, err)
 	return name
 }
 
-// Schema reads the SchemaFields.
-func (f *Fields) Schema() *schema.Schema {
+// ReadSchema reads the SchemaFields.
+func ReadSchema(f *fields.Reader) *schema.Schema {
 	s := &schema.Schema{}
-	f.rowKey(s)
+	readRowKey(f, s)
 	p := columnParser{nested: f.Choice(fieldShape, "flat", "nested") == "nested", nullLiteral: f.String(fieldNullLiteral), implied: map[string]string{}}
 	path := []string{FieldFamilies}
-	families, err := asObject(read(f, f.Conf.FieldAny, path), "a map of families")
+	families, err := asObject(f.Tree(path...), "a map of families")
 	f.Check(path, err)
 	for _, family := range families.names() {
 		qualifiers, err := asObject(families[family], "a map of qualifiers to types, such as { name: STRING }")
@@ -164,7 +165,7 @@ func parseAggregate(c *schema.Column, name string) error {
 	if name == "" {
 		return nil
 	}
-	name, err := choose(name, []string{string(schema.Count), string(schema.Sum), string(schema.Min), string(schema.Max)})
+	name, err := fields.Choose(name, string(schema.Count), string(schema.Sum), string(schema.Min), string(schema.Max))
 	switch c.Aggregate = schema.Aggregate(name); {
 	case err != nil:
 		return fmt.Errorf("aggregate %w", err)
@@ -178,10 +179,10 @@ func parseAggregate(c *schema.Column, name string) error {
 	return nil
 }
 
-// ReadSchema reads the SchemaFields of a component that turns rows into JSON.
-func (f *Fields) ReadSchema(layout schema.Layout) (*schema.Schema, *schema.Renderer) {
-	s := f.Schema()
-	if f.Err != nil {
+// ReadRenderedSchema reads the SchemaFields of a component that turns rows into JSON.
+func ReadRenderedSchema(f *fields.Reader, layout schema.Layout) (*schema.Schema, *schema.Renderer) {
+	s := ReadSchema(f)
+	if f.Err() != nil {
 		return nil, nil
 	}
 	renderer, err := schema.NewRenderer(s, layout)

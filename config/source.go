@@ -7,6 +7,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/connect/connect/codec"
+	"github.com/connect/connect/internal/fields"
 	"github.com/connect/connect/internal/schema"
 )
 
@@ -38,12 +39,12 @@ func UnitField() *service.ConfigField {
 		Description("For a time that arrives as a number: `s`, `ms`, `us` or `ns`. Unset, a `DATE` counts days and the others milliseconds.")
 }
 
-// Source reads SourceFields. It is zero if the block is not there.
-func (f *Fields) Source(path ...string) schema.Source {
-	if !f.Conf.Contains(path...) {
+// ReadSource reads SourceFields. It is zero if the block is not there.
+func ReadSource(f *fields.Reader, path ...string) schema.Source {
+	if !f.Has(path...) {
 		return schema.Source{}
 	}
-	block, err := asObject(read(f, f.Conf.FieldAny, path), "a value source, such as { field: name }")
+	block, err := asObject(f.Tree(path...), "a value source, such as { field: name }")
 	f.Check(path, err)
 	f.Check(path, block.allow(fieldField, fieldMetadata, fieldMapping, fieldUnit))
 	source, err := block.source()
@@ -54,21 +55,19 @@ func (f *Fields) Source(path ...string) schema.Source {
 	return source
 }
 
-// TimeFormat reads the UnitField of a block that names an instant.
-func (f *Fields) TimeFormat(path ...string) codec.Format {
+// ReadTimeFormat reads the UnitField of a block that names an instant.
+func ReadTimeFormat(f *fields.Reader, path ...string) codec.Format {
 	format, err := object{fieldUnit: f.String(append(path, fieldUnit)...)}.format("TIMESTAMP_LTZ(3)")
 	f.Check(path, err)
 	return format
 }
 
-// DurationOrSource reads a field that is either.
-func (f *Fields) DurationOrSource(name string) (time.Duration, schema.Source) {
-	value := read(f, f.Conf.FieldAny, []string{name})
-	if block, isBlock := value.(map[string]any); isBlock {
-		f.Check([]string{name}, object(block).allow(fieldField, fieldMetadata, fieldMapping))
-		return 0, f.Source(name)
+// ReadDurationOrSource reads a field that is either.
+func ReadDurationOrSource(f *fields.Reader, name string) (time.Duration, schema.Source) {
+	block, isBlock := f.Tree(name).(map[string]any)
+	if !isBlock {
+		return f.Duration(name), schema.Source{}
 	}
-	d, err := parseDuration(object{name: value}.text(name))
-	f.Check([]string{name}, err)
-	return d, schema.Source{}
+	f.Check([]string{name}, object(block).allow(fieldField, fieldMetadata, fieldMapping))
+	return 0, ReadSource(f, name)
 }

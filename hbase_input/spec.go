@@ -9,6 +9,7 @@ import (
 
 	"github.com/connect/connect/codec"
 	"github.com/connect/connect/config"
+	"github.com/connect/connect/internal/fields"
 	"github.com/connect/connect/internal/hbase"
 	"github.com/connect/connect/internal/schema"
 )
@@ -67,8 +68,8 @@ type settings struct {
 }
 
 func parseSettings(conf *service.ParsedConfig) (*settings, error) {
-	f := &config.Fields{Conf: conf}
-	s := &settings{table: f.Table(), parallelism: f.Count(1, fieldParallelism)}
+	f := fields.NewReader(conf)
+	s := &settings{table: config.ReadTable(f), parallelism: f.Count(1, fieldParallelism)}
 	s.scan = hbase.Scan{
 		Start: hbase.ParseKey(f.String(fieldStartRow)), Stop: hbase.ParseKey(f.String(fieldStopRow)),
 		Limit: f.Count(1, fieldLimit), Stamps: parseTimeRange(f),
@@ -77,15 +78,15 @@ func parseSettings(conf *service.ParsedConfig) (*settings, error) {
 		f.Failf([]string{fieldStopRow}, "must come after start_row, since it is the first key not read")
 	}
 	s.scan = s.scan.WithPrefix(hbase.ParseKey(f.String(fieldPrefix)))
-	rows, renderer := f.ReadSchema(schema.Stored)
-	if f.Err != nil {
-		return nil, f.Err
+	rows, renderer := config.ReadRenderedSchema(f, schema.Stored)
+	if f.Err() != nil {
+		return nil, f.Err()
 	}
 	s.schema, s.families, s.renderer, s.scan.Families = rows, rows.FamilyNames(), renderer, schema.Projection(rows.Columns)
 	return s, nil
 }
 
-func parseTimeRange(f *config.Fields) *hbase.StampRange {
+func parseTimeRange(f *fields.Reader) *hbase.StampRange {
 	format := codec.Format{Type: codec.Type{Kind: codec.TimestampLTZ, Precision: 3}}
 	bound := func(field string, unset int64) int64 {
 		text := f.String(fieldTimeRange, field)

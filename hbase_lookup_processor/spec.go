@@ -10,6 +10,7 @@ import (
 
 	"github.com/connect/connect/codec"
 	"github.com/connect/connect/config"
+	"github.com/connect/connect/internal/fields"
 	"github.com/connect/connect/internal/hbase"
 	"github.com/connect/connect/internal/memory"
 	"github.com/connect/connect/internal/schema"
@@ -90,14 +91,14 @@ type cacheSettings struct {
 }
 
 func parseSettings(conf *service.ParsedConfig) (*settings, error) {
-	f := &config.Fields{Conf: conf}
+	f := fields.NewReader(conf)
 	s := &settings{
-		table:      f.Table(),
+		table:      config.ReadTable(f),
 		onMissing:  f.Choice(fieldOnMissing, missingKeep, missingDrop, missingError),
 		maxRetries: hbase.Forever,
 		cache:      parseCache(f),
 	}
-	s.schema, s.renderer = f.ReadSchema(schema.Joined)
+	s.schema, s.renderer = config.ReadRenderedSchema(f, schema.Joined)
 	if conf.Contains(fieldMaxRetries) {
 		s.maxRetries = f.Count(0, fieldMaxRetries)
 	}
@@ -106,10 +107,10 @@ func parseSettings(conf *service.ParsedConfig) (*settings, error) {
 		s.target, err = codec.ParsePath(target)
 		f.Check([]string{fieldTarget}, err)
 	}
-	return s, f.Err
+	return s, f.Err()
 }
 
-func parseCache(f *config.Fields) cacheSettings {
+func parseCache(f *fields.Reader) cacheSettings {
 	c := cacheSettings{
 		full:              f.Bool(fieldCache, fieldFull),
 		maxRows:           f.Count(0, fieldCache, fieldMaxRows),

@@ -10,6 +10,7 @@ import (
 
 	"github.com/connect/connect/codec"
 	"github.com/connect/connect/config"
+	"github.com/connect/connect/internal/fields"
 	"github.com/connect/connect/internal/hbase"
 	"github.com/connect/connect/internal/schema"
 )
@@ -53,15 +54,15 @@ type positionSettings struct {
 }
 
 func parseSettings(conf *service.ParsedConfig) (*settings, error) {
-	f := &config.Fields{Conf: conf}
+	f := fields.NewReader(conf)
 	s := &settings{
-		schema:      f.Schema(),
+		schema:      config.ReadSchema(f),
 		operation:   f.Interpolated(fieldOperation),
 		nulls:       f.Choice(fieldNulls, policyWrite, policySkip, policyDelete),
 		absent:      f.Choice(fieldAbsent, policySkip, policyAsNull, policyError),
 		deleteRow:   f.Choice(fieldDeleteScope, "columns", "row") == "row",
-		stamp:       f.Source(fieldTimestamp),
-		stampFormat: f.TimeFormat(fieldTimestamp),
+		stamp:       config.ReadSource(f, fieldTimestamp),
+		stampFormat: config.ReadTimeFormat(f, fieldTimestamp),
 		localClock:  f.Choice(fieldClock, "hbase", "local") == "local",
 		createTable: f.Bool(fieldCreateTable),
 		thresholds: thresholds{
@@ -75,7 +76,7 @@ func parseSettings(conf *service.ParsedConfig) (*settings, error) {
 	if f.String(fieldBatching, fieldPeriod) == "" { // as Benthos's other outputs spell "not set"
 		s.thresholds.period = gatherPeriod
 	}
-	if s.ttl, s.ttlSource = f.DurationOrSource(fieldTTL); 0 < s.ttl && s.ttl < time.Millisecond {
+	if s.ttl, s.ttlSource = config.ReadDurationOrSource(f, fieldTTL); 0 < s.ttl && s.ttl < time.Millisecond {
 		f.Failf([]string{fieldTTL}, "must be at least 1ms")
 	}
 	if s.operation != nil {
@@ -89,10 +90,10 @@ func parseSettings(conf *service.ParsedConfig) (*settings, error) {
 	}
 	s.parseTables(f)
 	s.parsePosition(f)
-	return s, f.Err
+	return s, f.Err()
 }
 
-func (s *settings) parseTables(f *config.Fields) {
+func (s *settings) parseTables(f *fields.Reader) {
 	for _, text := range f.Strings(fieldTables) {
 		table, err := hbase.ParseTableName(text)
 		if f.Check([]string{fieldTables}, err); !slices.Contains(s.tables, table) {
@@ -103,7 +104,7 @@ func (s *settings) parseTables(f *config.Fields) {
 		return
 	}
 	if _, static := s.table.Static(); static {
-		table := f.Table()
+		table := config.ReadTable(f)
 		if len(s.tables) > 0 && !slices.Contains(s.tables, table) {
 			f.Failf([]string{fieldTables}, "does not list table %s", table)
 		}
@@ -113,10 +114,10 @@ func (s *settings) parseTables(f *config.Fields) {
 	}
 }
 
-func (s *settings) parsePosition(f *config.Fields) {
+func (s *settings) parsePosition(f *fields.Reader) {
 	path := []string{fieldPosition}
 	aggregates := slices.ContainsFunc(s.schema.Columns, func(c schema.Column) bool { return c.Aggregate != schema.Plain })
-	switch given := f.Conf.Contains(fieldPosition); {
+	switch given := f.Has(fieldPosition); {
 	case aggregates && !given:
 		f.Failf(path, "aggregates need it, as in `position: { column: \"s:position\" }`")
 		return
@@ -128,8 +129,8 @@ func (s *settings) parsePosition(f *config.Fields) {
 	family, qualifier, separated := strings.Cut(f.String(fieldPosition, fieldColumn), ":")
 	s.position = &positionSettings{
 		column:   schema.Column{Family: []byte(family), Qualifier: []byte(qualifier)},
-		source:   f.Source(fieldPosition, fieldSource),
-		sequence: f.Source(fieldPosition, fieldSequence),
+		source:   config.ReadSource(f, fieldPosition, fieldSource),
+		sequence: config.ReadSource(f, fieldPosition, fieldSequence),
 		keyed:    f.Bool(fieldPosition, fieldKeyed),
 		adopt:    f.Bool(fieldPosition, fieldAdopt),
 	}

@@ -3,13 +3,14 @@ package kafka
 import (
 	"cmp"
 	"crypto/tls"
-	"errors"
 	"net"
 	"strings"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/connect/connect/internal/fields"
 )
 
 const (
@@ -79,68 +80,54 @@ func (c connection) close() {
 }
 
 func parseConnection(conf *service.ParsedConfig) (connection, error) {
-	seeds, err := parseSeeds(conf)
-	if err != nil {
-		return connection{}, err
-	}
-	clientID, idErr := conf.FieldString(fieldClientID)
-	maxAge, ageErr := conf.FieldDuration(fieldMetadataMaxAge)
-	overhead, overheadErr := conf.FieldDuration(fieldRequestTimeoutOverhead)
-	idle, idleErr := conf.FieldDuration(fieldConnIdleTimeout)
-	dialer, dialErr := parseDialer(conf)
-	if err := errors.Join(idErr, ageErr, overheadErr, idleErr, dialErr); err != nil {
-		return connection{}, err
-	}
+	f := fields.NewReader(conf)
+	maxAge := f.Duration(fieldMetadataMaxAge)
 	c := connection{opts: []kgo.Opt{
-		kgo.SeedBrokers(seeds...),
-		kgo.ClientID(clientID),
+		kgo.SeedBrokers(readSeeds(f)...),
+		kgo.ClientID(f.String(fieldClientID)),
 		kgo.MetadataMaxAge(maxAge),
 		kgo.MetadataMinAge(min(maxAge, metadataMinAge)),
-		kgo.RequestTimeoutOverhead(overhead),
-		kgo.ConnIdleTimeout(idle),
+		kgo.RequestTimeoutOverhead(f.Duration(fieldRequestTimeoutOverhead)),
+		kgo.ConnIdleTimeout(f.Duration(fieldConnIdleTimeout)),
 		kgo.DisableClientMetrics(),
-		dialer,
+		readDialer(f),
 	}}
-	if err := c.addSASL(conf); err != nil {
+	c.addSASL(f)
+	if f.Err() != nil {
 		c.close()
-		return connection{}, err
+		return connection{}, f.Err()
 	}
 	return c, nil
 }
 
-func parseSeeds(conf *service.ParsedConfig) ([]string, error) {
-	items, err := conf.FieldStringList(fieldSeedBrokers)
-	if err != nil {
-		return nil, err
+func readSeeds(f *fields.Reader) []string {
+	path := []string{fieldSeedBrokers}
+	listed := strings.Join(f.Strings(fieldSeedBrokers), " ")
+	seeds := strings.Fields(strings.ReplaceAll(listed, ",", " "))
+	switch {
+	case len(seeds) == 0:
+		f.Failf(path, "list at least one broker as host:port")
+	case strings.ContainsAny(listed, "/@"):
+		f.Failf(path, "write host:port and not a URL, and set security under tls and sasl")
 	}
-	seeds := strings.Fields(strings.ReplaceAll(strings.Join(items, " "), ",", " "))
-	if len(seeds) == 0 {
-		return nil, errors.New("seed_brokers is empty: list at least one broker as host:port")
-	}
-	for _, seed := range seeds {
-		if strings.ContainsAny(seed, "/@") {
-			return nil, errors.New("seed_brokers holds a URL: write host:port, and set security under tls and sasl")
-		}
-	}
-	return seeds, nil
+	return seeds
 }
 
-func parseDialer(conf *service.ParsedConfig) (kgo.Opt, error) {
-	tlsConf, useTLS, tlsErr := conf.FieldTLSToggled(fieldTLS)
-	timeout, timeoutErr := conf.FieldDuration(fieldTCP, fieldConnectTimeout)
-	idle, idleErr := conf.FieldDuration(fieldTCP, fieldKeepAlive, fieldKeepAliveIdle)
-	interval, intervalErr := conf.FieldDuration(fieldTCP, fieldKeepAlive, fieldKeepAliveInterval)
-	count, countErr := conf.FieldInt(fieldTCP, fieldKeepAlive, fieldKeepAliveCount)
-	if err := errors.Join(tlsErr, timeoutErr, idleErr, intervalErr, countErr); err != nil {
-		return nil, err
-	}
+func readDialer(f *fields.Reader) kgo.Opt {
+	probes := f.Object(fieldTCP, fieldKeepAlive)
+	idle := probes.SignedDuration(fieldKeepAliveIdle)
 	dialer := &net.Dialer{
-		Timeout:         cmp.Or(timeout, defaultConnectTimeout),
-		KeepAlive:       idle,
-		KeepAliveConfig: net.KeepAliveConfig{Enable: idle >= 0, Idle: idle, Interval: interval, Count: count},
+		Timeout:   cmp.Or(f.Duration(fieldTCP, fieldConnectTimeout), defaultConnectTimeout),
+		KeepAlive: idle,
+		KeepAliveConfig: net.KeepAliveConfig{
+			Enable:   idle >= 0,
+			Idle:     idle,
+			Interval: probes.SignedDuration(fieldKeepAliveInterval),
+			Count:    probes.Int(fieldKeepAliveCount),
+		},
 	}
-	if useTLS {
-		return kgo.Dialer((&tls.Dialer{NetDialer: dialer, Config: tlsConf}).DialContext), nil
+	if f.Bool(fieldTLS, "enabled") {
+		return kgo.Dialer((&tls.Dialer{NetDialer: dialer, Config: f.TLS(fieldTLS)}).DialContext)
 	}
-	return kgo.Dialer(dialer.DialContext), nil
+	return kgo.Dialer(dialer.DialContext)
 }

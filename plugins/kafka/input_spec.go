@@ -10,7 +10,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/connect/connect/config"
+	"github.com/connect/connect/internal/fields"
 )
 
 const (
@@ -117,7 +117,7 @@ func compatibilityFields() []*service.ConfigField {
 
 func init() {
 	for _, name := range []string{"redpanda", "kafka_franz"} {
-		spec := config.LintWithRule(name+"_input", inputSpec(), parseInputSettings, inputLintRule, "refused")
+		spec := fields.LintWith(name+"_input", inputSpec(), parseInputSettings, inputLintRule, "refused")
 		service.MustRegisterBatchInput(name, spec, func(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
 			in, err := newInput(conf, res)
 			if err != nil {
@@ -146,7 +146,7 @@ type inputSettings struct {
 }
 
 func parseInputSettings(conf *service.ParsedConfig) (*inputSettings, error) {
-	f := &config.Fields{Conf: conf}
+	f := fields.NewReader(conf)
 	capped := func(limits ...int) int {
 		least := math.MaxInt32
 		for _, limit := range limits {
@@ -190,7 +190,7 @@ func parseInputSettings(conf *service.ParsedConfig) (*inputSettings, error) {
 	if s.readCommitted {
 		s.opts = append(s.opts, kgo.FetchIsolationLevel(kgo.ReadCommitted()))
 	}
-	return s, f.Err
+	return s, f.Err()
 }
 
 func (s *inputSettings) parseStart(text string, fromOldest bool) (err error) {

@@ -10,7 +10,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/connect/connect/config"
+	"github.com/connect/connect/internal/fields"
 )
 
 const (
@@ -47,7 +47,7 @@ type topicSelection struct {
 	partitions       map[topicPartition]int64 // to the first offset, or noOffset
 }
 
-func parseTopics(f *config.Fields) topicSelection {
+func parseTopics(f *fields.Reader) topicSelection {
 	s := topicSelection{partitions: map[topicPartition]int64{}}
 	items, include := f.Strings(fieldTopics), f.Strings(fieldTopicsInclude)
 	if f.Bool(fieldRegexpTopics) {

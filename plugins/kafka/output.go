@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/connect/connect/config"
+	"github.com/connect/connect/internal/fields"
 	"github.com/connect/connect/internal/gate"
 )
 
@@ -21,7 +21,7 @@ const producerConnectPause = 5 * time.Second
 
 func init() {
 	for _, name := range []string{"redpanda", "kafka_franz"} {
-		gate.RegisterOutput(name, config.LintWithRule(name+"_output", outputSpec(), parseProducer, outputLintRule, "conflicts"), newProducer)
+		gate.RegisterOutput(name, fields.LintWith(name+"_output", outputSpec(), parseProducer, outputLintRule, "conflicts"), newProducer)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/connect/connect/internal/fields"
 	"github.com/connect/connect/internal/origin"
 )
 
@@ -27,7 +28,9 @@ type recordPart struct {
 	expression *service.InterpolatedString
 }
 
-func parseRecordTemplate(conf *service.ParsedConfig) (t recordTemplate, err error) {
+func parseRecordTemplate(conf *service.ParsedConfig) (recordTemplate, error) {
+	f := fields.NewReader(conf)
+	t := recordTemplate{headers: f.MetadataFilter(outMetadata)}
 	for _, part := range []recordPart{
 		{field: outTopic, set: func(r *kgo.Record, text string) error {
 			r.Topic = text
@@ -43,22 +46,17 @@ func parseRecordTemplate(conf *service.ParsedConfig) (t recordTemplate, err erro
 		{field: outTimestampMS, set: setWholeNumber(64, func(r *kgo.Record, n int64) { r.Timestamp = time.UnixMilli(n) })},
 		{field: outTimestamp, set: setWholeNumber(64, func(r *kgo.Record, n int64) { r.Timestamp = time.Unix(n, 0) })},
 	} {
-		if !conf.Contains(part.field) {
+		part.expression = f.Interpolated(part.field)
+		if part.expression == nil {
 			continue
-		}
-		if part.expression, err = conf.FieldInterpolatedString(part.field); err != nil {
-			return t, err
 		}
 		if text, static := part.expression.Static(); !static || text != "" {
 			t.parts = append(t.parts, part)
 		} else if part.field == outTopic {
-			return t, errors.New("topic is empty")
+			f.Failf([]string{outTopic}, "must not be empty")
 		}
 	}
-	if conf.Contains(outMetadata) {
-		t.headers, err = conf.FieldMetadataFilter(outMetadata)
-	}
-	return t, err
+	return t, f.Err()
 }
 
 func setWholeNumber(bits int, set func(*kgo.Record, int64)) func(*kgo.Record, string) error {

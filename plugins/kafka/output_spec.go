@@ -8,7 +8,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/connect/connect/config"
+	"github.com/connect/connect/internal/fields"
 	"github.com/connect/connect/internal/gate"
 )
 
@@ -73,7 +73,7 @@ func outputSpec() *service.ConfigSpec {
 }
 
 func producerFields() []*service.ConfigField {
-	fields := []*service.ConfigField{
+	all := []*service.ConfigField{
 		service.NewStringEnumField(outPartitioner, "murmur2_hash", "round_robin", "least_backup", "manual").
 			Description("How to choose a partition. `murmur2_hash` places keys as Kafka's Java client does. " +
 				"`round_robin` and `least_backup` ignore the key, and so keep no order.").Default("murmur2_hash"),
@@ -105,14 +105,14 @@ func producerFields() []*service.ConfigField {
 			Description("How long a record is retried before it fails. `0s` means no limit.").Default("0s"),
 		service.NewStringField("rack_id").Description("Has no effect on writing.").Optional().Deprecated(),
 	}
-	for _, field := range fields {
+	for _, field := range all {
 		field.Advanced()
 	}
-	return fields
+	return all
 }
 
 func parseProducer(conf *service.ParsedConfig) ([]kgo.Opt, error) {
-	f := &config.Fields{Conf: conf}
+	f := fields.NewReader(conf)
 	size := func(field string) int32 {
 		bytes := f.Bytes(field)
 		if bytes > math.MaxInt32 {
@@ -150,9 +150,9 @@ func parseProducer(conf *service.ParsedConfig) ([]kgo.Opt, error) {
 	if f.Bool(outAutoCreate) {
 		opts = append(opts, kgo.AllowAutoTopicCreation())
 	}
-	return opts, f.Err
+	return opts, f.Err()
 }
 
-func pick[T any](f *config.Fields, field string, choices map[string]T) T {
+func pick[T any](f *fields.Reader, field string, choices map[string]T) T {
 	return choices[f.Choice(field, slices.Sorted(maps.Keys(choices))...)]
 }

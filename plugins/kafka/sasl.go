@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -12,7 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
-	"github.com/connect/connect/config"
+	"github.com/connect/connect/internal/fields"
+	"github.com/connect/connect/internal/fields/login"
 	"github.com/connect/connect/internal/kerberos"
 	"github.com/connect/connect/internal/kerberos/kafkasasl"
 )
@@ -43,93 +43,53 @@ func saslField() *service.ConfigField {
 		service.NewStringMapField(fieldExtensions).Description("Extensions, for OAUTHBEARER.").Optional(),
 		service.NewStringField(fieldServiceName).
 			Description("The first part of the brokers' principal, for GSSAPI.").Default("kafka"),
-		service.NewObjectField(fieldKerberos, config.KerberosLoginFields()...).
+		service.NewObjectField(fieldKerberos, login.Fields()...).
 			Description("Whom to log in as, for GSSAPI. The default is the ticket cache.").Optional(),
 		service.NewAnyField("aws").Description("Has no effect: AWS_MSK_IAM is not supported.").
 			Optional().Deprecated().Secret(),
 	).Description("Ways to log in. The client uses the first that the broker supports.").Optional().Advanced()
 }
 
-func (c *connection) addSASL(conf *service.ParsedConfig) error {
-	if !conf.Contains(fieldSASL) {
-		return nil
-	}
-	items, err := conf.FieldObjectList(fieldSASL)
-	if err != nil {
-		return err
-	}
+func (c *connection) addSASL(f *fields.Reader) {
 	var list []sasl.Mechanism
-	for _, item := range items {
-		name, err := item.FieldString(fieldMechanism)
-		if err != nil {
-			return err
+	for _, item := range f.Objects(fieldSASL) {
+		if mechanism := c.readMechanism(item); mechanism != nil {
+			list = append(list, mechanism)
 		}
-		if strings.EqualFold(name, "none") {
-			continue
-		}
-		mechanism, err := c.parseMechanism(strings.ToUpper(name), item)
-		if err != nil {
-			return fmt.Errorf("SASL mechanism %s: %w", name, err)
-		}
-		list = append(list, mechanism)
 	}
 	c.opts = append(c.opts, kgo.SASL(list...))
+}
+
+// readMechanism returns nil for `none`, and after an error.
+func (c *connection) readMechanism(f *fields.Reader) sasl.Mechanism {
+	required := func(field string) string {
+		text := f.String(field)
+		if text == "" {
+			f.Failf([]string{field}, "mechanism %s needs it", f.String(fieldMechanism))
+		}
+		return text
+	}
+	switch f.Choice(fieldMechanism, strings.Split(mechanisms, ", ")...) {
+	case "PLAIN":
+		return plain.Auth{User: required(fieldUsername), Pass: required(fieldPassword)}.AsMechanism()
+	case "SCRAM-SHA-256":
+		return scram.Auth{User: required(fieldUsername), Pass: required(fieldPassword)}.AsSha256Mechanism()
+	case "SCRAM-SHA-512":
+		return scram.Auth{User: required(fieldUsername), Pass: required(fieldPassword)}.AsSha512Mechanism()
+	case "OAUTHBEARER":
+		return oauth.Auth{Token: required(fieldToken), Extensions: f.StringMap(fieldExtensions)}.AsMechanism()
+	case "GSSAPI":
+		return c.readKerberos(f)
+	}
 	return nil
 }
 
-func (c *connection) parseMechanism(name string, conf *service.ParsedConfig) (sasl.Mechanism, error) {
-	switch name {
-	case "PLAIN":
-		user, password, err := parsePassword(conf)
-		return plain.Auth{User: user, Pass: password}.AsMechanism(), err
-	case "SCRAM-SHA-256":
-		user, password, err := parsePassword(conf)
-		return scram.Auth{User: user, Pass: password}.AsSha256Mechanism(), err
-	case "SCRAM-SHA-512":
-		user, password, err := parsePassword(conf)
-		return scram.Auth{User: user, Pass: password}.AsSha512Mechanism(), err
-	case "OAUTHBEARER":
-		return parseToken(conf)
-	case "GSSAPI":
-		return c.parseKerberos(conf)
-	}
-	return nil, errors.New("not supported: use one of " + mechanisms)
-}
-
-func (c *connection) parseKerberos(conf *service.ParsedConfig) (sasl.Mechanism, error) {
-	serviceName, nameErr := conf.FieldString(fieldServiceName)
-	login, loginErr := config.ParseKerberosLogin(conf.Namespace(fieldKerberos))
-	if err := errors.Join(nameErr, loginErr); err != nil {
-		return nil, err
-	}
-	client, err := kerberos.NewClient(login)
+func (c *connection) readKerberos(f *fields.Reader) sasl.Mechanism {
+	client, err := kerberos.NewClient(login.Read(f.Object(fieldKerberos)))
 	if err != nil {
-		return nil, err
+		f.Check([]string{fieldKerberos}, err)
+		return nil
 	}
 	c.logouts = append(c.logouts, client.Close)
-	return kafkasasl.New(client, serviceName), nil
-}
-
-func parsePassword(conf *service.ParsedConfig) (user, password string, err error) {
-	user, userErr := conf.FieldString(fieldUsername)
-	password, passwordErr := conf.FieldString(fieldPassword)
-	if err = errors.Join(userErr, passwordErr); err == nil && (user == "" || password == "") {
-		err = errors.New("set username and password")
-	}
-	return user, password, err
-}
-
-func parseToken(conf *service.ParsedConfig) (sasl.Mechanism, error) {
-	token, err := conf.FieldString(fieldToken)
-	if err != nil {
-		return nil, err
-	}
-	if token == "" {
-		return nil, errors.New("set token")
-	}
-	auth := oauth.Auth{Token: token}
-	if conf.Contains(fieldExtensions) {
-		auth.Extensions, err = conf.FieldStringMap(fieldExtensions)
-	}
-	return auth.AsMechanism(), err
+	return kafkasasl.New(client, f.String(fieldServiceName))
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
 	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/connect/connect/internal/fields"
 )
 
 const (
@@ -71,17 +73,10 @@ type link struct {
 }
 
 func parseLink(conf *service.ParsedConfig, log *service.Logger) (*link, error) {
-	urls, urlsErr := parseURLs(conf)
-	maxReconnects, reconnectsErr := conf.FieldInt(fieldMaxReconnects)
-	tlsConf, useTLS, tlsErr := conf.FieldTLSToggled(fieldTLS)
-	handshakeFirst, handshakeErr := conf.FieldBool(fieldHandshakeFirst)
-	opts, authErr := parseAuth(conf.Namespace(fieldAuth))
-	if err := errors.Join(urlsErr, reconnectsErr, tlsErr, handshakeErr, authErr); err != nil {
-		return nil, err
-	}
-	opts = append(opts,
+	f := fields.NewReader(conf)
+	opts := append(readAuth(f.Object(fieldAuth)),
 		nats.Name("connect"),
-		nats.MaxReconnects(maxReconnects),
+		nats.MaxReconnects(f.Int(fieldMaxReconnects)),
 		nats.ReconnectWait(retryPause),
 		// Without a buffer, a publish during an outage fails, and cannot surface later among newer ones.
 		nats.ReconnectBufSize(-1),
@@ -93,23 +88,19 @@ func parseLink(conf *service.ParsedConfig, log *service.Logger) (*link, error) {
 		nats.ReconnectHandler(func(conn *nats.Conn) { log.Infof("NATS: connected again, to %s", conn.ConnectedAddr()) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Errorf("NATS: %v", err) }),
 	)
-	if useTLS && tlsConf != nil {
-		opts = append(opts, nats.Secure(tlsConf))
-	} else if useTLS {
-		opts = append(opts, nats.Secure())
+	if f.Bool(fieldTLS, "enabled") {
+		opts = append(opts, nats.Secure(f.TLS(fieldTLS)))
 	}
-	if handshakeFirst {
+	if f.Bool(fieldHandshakeFirst) {
 		opts = append(opts, nats.TLSHandshakeFirst())
 	}
-	return &link{urls: urls, opts: opts}, nil
+	urls, err := joinURLs(f.Strings(fieldURLs))
+	f.Check(nil, err)
+	return &link{urls: urls, opts: opts}, f.Err()
 }
 
-// parseURLs refuses what the client would, because the client's error quotes the URL with its credentials.
-func parseURLs(conf *service.ParsedConfig) (string, error) {
-	items, err := conf.FieldStringList(fieldURLs)
-	if err != nil {
-		return "", err
-	}
+// joinURLs refuses what the client would, because the client's error quotes the URL with its credentials.
+func joinURLs(items []string) (string, error) {
 	var urls []string
 	for text := range strings.SplitSeq(strings.Join(items, ","), ",") {
 		if text = strings.TrimSpace(text); text == "" {
@@ -131,53 +122,37 @@ func parseURLs(conf *service.ParsedConfig) (string, error) {
 	return strings.Join(urls, ","), nil
 }
 
-func parseAuth(conf *service.ParsedConfig) ([]nats.Option, error) {
-	auth, err := optionalStrings(conf, fieldNKeyFile, fieldNKey, fieldCredentialsFile, fieldJWT, fieldJWTSeed,
-		fieldUser, fieldPassword, fieldToken)
+func readAuth(f *fields.Reader) []nats.Option {
+	opts := []nats.Option{nats.UserInfo(f.String(fieldUser), f.String(fieldPassword)), nats.Token(f.String(fieldToken))}
+	if file := f.String(fieldNKeyFile); file != "" {
+		opt, err := nats.NkeyOptionFromSeed(file)
+		f.Check([]string{fieldNKeyFile}, err)
+		opts = append(opts, opt)
+	}
+	if seed := f.String(fieldNKey); seed != "" {
+		opt, err := nkeyOption(seed)
+		f.Check([]string{fieldNKey}, err)
+		opts = append(opts, opt)
+	}
+	if file := f.String(fieldCredentialsFile); file != "" {
+		opts = append(opts, nats.UserCredentials(file))
+	}
+	switch jwt, seed := f.String(fieldJWT), f.String(fieldJWTSeed); {
+	case (jwt == "") != (seed == ""):
+		f.Failf(nil, "set user_jwt and user_nkey_seed together")
+	case jwt != "":
+		opts = append(opts, nats.UserJWTAndSeed(jwt, seed))
+	}
+	return opts
+}
+
+func nkeyOption(seed string) (nats.Option, error) {
+	pair, err := nkeys.ParseDecoratedUserNKey([]byte(seed))
 	if err != nil {
 		return nil, err
 	}
-	opts := []nats.Option{nats.UserInfo(auth[fieldUser], auth[fieldPassword]), nats.Token(auth[fieldToken])}
-	if file := auth[fieldNKeyFile]; file != "" {
-		opt, err := nats.NkeyOptionFromSeed(file)
-		if err != nil {
-			return nil, fmt.Errorf("auth.nkey_file: %w", err)
-		}
-		opts = append(opts, opt)
-	}
-	if seed := auth[fieldNKey]; seed != "" {
-		pair, err := nkeys.ParseDecoratedUserNKey([]byte(seed))
-		if err != nil {
-			return nil, fmt.Errorf("auth.nkey: %w", err)
-		}
-		public, err := pair.PublicKey()
-		if err != nil {
-			return nil, fmt.Errorf("auth.nkey: %w", err)
-		}
-		opts = append(opts, nats.Nkey(public, pair.Sign))
-	}
-	if file := auth[fieldCredentialsFile]; file != "" {
-		opts = append(opts, nats.UserCredentials(file))
-	}
-	if (auth[fieldJWT] == "") != (auth[fieldJWTSeed] == "") {
-		return nil, errors.New("set auth.user_jwt and auth.user_nkey_seed together")
-	}
-	if auth[fieldJWT] != "" {
-		opts = append(opts, nats.UserJWTAndSeed(auth[fieldJWT], auth[fieldJWTSeed]))
-	}
-	return opts, nil
-}
-
-func optionalStrings(conf *service.ParsedConfig, fields ...string) (values map[string]string, err error) {
-	values = map[string]string{}
-	for _, field := range fields {
-		if conf.Contains(field) {
-			if values[field], err = conf.FieldString(field); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return values, nil
+	public, err := pair.PublicKey()
+	return nats.Nkey(public, pair.Sign), err
 }
 
 func (l *link) open() (*nats.Conn, error) {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/connect/connect/internal/fields"
 )
 
 const (
@@ -72,20 +74,20 @@ type input struct {
 }
 
 func newInput(conf *service.ParsedConfig, log *service.Logger) (*input, error) {
-	link, linkErr := parseLink(conf, log)
-	names, namesErr := optionalStrings(conf, fieldSubject, fieldQueue)
-	replay, replayErr := conf.FieldBool(service.AutoRetryNacksToggleFieldName)
-	sendAck, ackErr := conf.FieldBool(fieldSendAck)
-	prefetch, prefetchErr := conf.FieldInt(fieldPrefetchCount)
-	in := &input{
-		link: link, log: log, subject: names[fieldSubject], queue: names[fieldQueue],
-		replay: replay, sendAck: sendAck, prefetch: prefetch, stop: func() {},
-	}
-	var delayErr error
-	if conf.Contains(fieldNakDelay) {
-		in.nakDelay, delayErr = conf.FieldDuration(fieldNakDelay)
-	}
-	return in, errors.Join(linkErr, namesErr, replayErr, ackErr, prefetchErr, delayErr)
+	f := fields.NewReader(conf)
+	link, err := parseLink(conf, log)
+	f.Check(nil, err)
+	return &input{
+		link:     link,
+		log:      log,
+		subject:  f.String(fieldSubject),
+		queue:    f.String(fieldQueue),
+		replay:   f.Bool(service.AutoRetryNacksToggleFieldName),
+		sendAck:  f.Bool(fieldSendAck),
+		nakDelay: f.Duration(fieldNakDelay),
+		prefetch: f.Int(fieldPrefetchCount),
+		stop:     func() {},
+	}, f.Err()
 }
 
 func (in *input) Connect(ctx context.Context) error {

@@ -2,13 +2,13 @@ package nats
 
 import (
 	"context"
-	"errors"
 	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/connect/connect/internal/fields"
 	"github.com/connect/connect/internal/origin"
 )
 
@@ -97,11 +97,10 @@ type jetStreamInput struct {
 }
 
 func newJetStreamInput(conf *service.ParsedConfig, log *service.Logger) (*jetStreamInput, error) {
-	link, linkErr := parseLink(conf, log)
-	source, sourceErr := parseSource(conf)
-	stopAtEnd, stopErr := conf.FieldBool(fieldStopAtEnd)
-	return &jetStreamInput{link: link, log: log, source: source, stopAtEnd: stopAtEnd},
-		errors.Join(linkErr, sourceErr, stopErr)
+	f := fields.NewReader(conf)
+	link, err := parseLink(conf, log)
+	f.Check(nil, err)
+	return &jetStreamInput{link: link, log: log, source: readSource(f), stopAtEnd: f.Bool(fieldStopAtEnd)}, f.Err()
 }
 
 func (in *jetStreamInput) Connect(ctx context.Context) error {

@@ -12,7 +12,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
-	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/connect/connect/internal/fields"
 )
 
 // The server deletes the consumer of a run without durable this long after the process dies.
@@ -28,21 +29,23 @@ type source struct {
 	maxAckPending             int
 }
 
-func parseSource(conf *service.ParsedConfig) (source, error) {
-	names, namesErr := optionalStrings(conf, fieldStream, fieldSubject, fieldDurable, fieldQueue, fieldDeliver)
-	bind, bindErr := conf.FieldBool(fieldBind)
-	create, createErr := conf.FieldBool(fieldCreateStream)
-	ackWait, waitErr := conf.FieldDuration(fieldAckWait)
-	maxAckPending, pendingErr := conf.FieldInt(fieldMaxAckPending)
+func readSource(f *fields.Reader) source {
 	s := source{
-		stream: names[fieldStream], subject: names[fieldSubject], consumer: cmp.Or(names[fieldDurable], names[fieldQueue]),
-		bind: bind, createStream: create, ackWait: ackWait, maxAckPending: maxAckPending,
+		stream:        f.String(fieldStream),
+		subject:       f.String(fieldSubject),
+		consumer:      cmp.Or(f.String(fieldDurable), f.String(fieldQueue)),
+		bind:          f.Bool(fieldBind),
+		createStream:  f.Bool(fieldCreateStream),
+		ackWait:       f.Duration(fieldAckWait),
+		maxAckPending: f.Int(fieldMaxAckPending),
 	}
 	if s.consumer == "" {
-		s.consumer, s.ephemeral = "connect-"+rand.Text(), true
+		s.consumer = "connect-" + rand.Text()
+		s.ephemeral = true
 	}
-	deliverErr := s.deliver.UnmarshalJSON([]byte(strconv.Quote(strings.ToLower(names[fieldDeliver]))))
-	return s, errors.Join(namesErr, bindErr, createErr, waitErr, pendingErr, deliverErr)
+	policy := strconv.Quote(strings.ToLower(f.String(fieldDeliver)))
+	f.Check([]string{fieldDeliver}, s.deliver.UnmarshalJSON([]byte(policy)))
+	return s
 }
 
 func (s source) openStream(ctx context.Context, js jetstream.JetStream) (jetstream.Stream, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/connect/connect/internal/fields"
 	"github.com/connect/connect/internal/gate"
 	"github.com/connect/connect/internal/wait"
 )
@@ -49,15 +50,15 @@ type publisher struct {
 }
 
 func newPublisher(conf *service.ParsedConfig, log *service.Logger) (*publisher, error) {
-	link, linkErr := parseLink(conf, log)
-	subject, subjectErr := conf.FieldInterpolatedString(fieldSubject)
-	headers, headersErr := conf.FieldInterpolatedStringMap(fieldHeaders)
-	p := &publisher{link: link, subject: subject, headers: headers}
-	var metadataErr error
-	if conf.Contains(fieldMetadata) {
-		p.metadata, metadataErr = conf.FieldMetadataFilter(fieldMetadata)
-	}
-	return p, errors.Join(linkErr, subjectErr, headersErr, metadataErr)
+	f := fields.NewReader(conf)
+	link, err := parseLink(conf, log)
+	f.Check(nil, err)
+	return &publisher{
+		link:     link,
+		subject:  f.Interpolated(fieldSubject),
+		headers:  f.InterpolatedMap(fieldHeaders),
+		metadata: f.MetadataFilter(fieldMetadata),
+	}, f.Err()
 }
 
 func (p *publisher) Connect(context.Context) error {

@@ -3,8 +3,6 @@ package prometheus
 import (
 	"context"
 	"errors"
-	"fmt"
-	"math"
 	"net/http"
 	"slices"
 	"sync"
@@ -13,6 +11,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/connect/connect/internal/fields"
 )
 
 func init() {
@@ -36,49 +36,36 @@ type exporter struct {
 }
 
 func newExporter(conf *service.ParsedConfig, log *service.Logger) (*exporter, error) {
-	histograms, histogramsErr := conf.FieldBool(fieldHistograms)
-	buckets, bucketsErr := conf.FieldFloatList(fieldBuckets)
-	objectives, objectivesErr := parseObjectives(conf)
-	process, processErr := conf.FieldBool(fieldProcessMetrics)
-	runtime, runtimeErr := conf.FieldBool(fieldGoMetrics)
-	file, fileErr := conf.FieldString(fieldFile)
-	if err := errors.Join(histogramsErr, bucketsErr, objectivesErr, processErr, runtimeErr, fileErr); err != nil {
-		return nil, err
-	}
+	f := fields.NewReader(conf)
 	e := &exporter{
-		log: log, registry: prometheus.NewRegistry(), histograms: histograms, objectives: objectives, file: file,
-		buckets:  slices.Compact(slices.Sorted(slices.Values(buckets))), // The client panics unless they rise.
-		families: map[string]family{},
+		log:        log,
+		registry:   prometheus.NewRegistry(),
+		histograms: f.Bool(fieldHistograms),
+		objectives: readObjectives(f),
+		file:       f.String(fieldFile),
+		buckets:    slices.Compact(slices.Sorted(slices.Values(f.Floats(fieldBuckets)))), // The client panics unless they rise.
+		families:   map[string]family{},
 	}
-	if process {
+	if f.Bool(fieldProcessMetrics) {
 		e.registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	}
-	if runtime {
+	if f.Bool(fieldGoMetrics) {
 		e.registry.MustRegister(collectors.NewGoCollector())
 	}
-	var err error
-	e.pusher, err = startPusher(conf, e.registry, log)
-	return e, err
+	e.pusher = startPusher(f, e.registry, log)
+	return e, f.Err()
 }
 
-func parseObjectives(conf *service.ParsedConfig) (map[float64]float64, error) {
-	items, err := conf.FieldObjectList(fieldObjectives)
-	if err != nil {
-		return nil, err
-	}
+func readObjectives(f *fields.Reader) map[float64]float64 {
 	objectives := map[float64]float64{}
-	for _, item := range items {
-		quantile, quantileErr := item.FieldFloat(fieldQuantile)
-		margin, marginErr := item.FieldFloat(fieldError)
-		if err := errors.Join(quantileErr, marginErr); err != nil {
-			return nil, err
-		}
-		if math.Min(quantile, margin) < 0 || math.Max(quantile, margin) > 1 {
-			return nil, fmt.Errorf("%s: quantile and error must lie between 0 and 1", fieldObjectives)
+	for _, item := range f.Objects(fieldObjectives) {
+		quantile, margin := item.Float(fieldQuantile), item.Float(fieldError)
+		if min(quantile, margin) < 0 || max(quantile, margin) > 1 {
+			item.Failf(nil, "quantile and error must lie between 0 and 1")
 		}
 		objectives[quantile] = margin
 	}
-	return objectives, nil
+	return objectives
 }
 
 // HandlerFunc is what Benthos serves at /metrics and /stats.

@@ -13,6 +13,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/push"
 	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/connect/connect/internal/fields"
 )
 
 const pushTimeout = 10 * time.Second
@@ -24,21 +26,17 @@ type pusher struct {
 	running sync.WaitGroup
 }
 
-// startPusher returns nil if there is no gateway.
-func startPusher(conf *service.ParsedConfig, metrics prometheus.Gatherer, log *service.Logger) (*pusher, error) {
-	address, _ := conf.FieldString(fieldPushURL) // It fails only if the field is unset.
+// startPusher returns nil if there is no gateway, or a field is wrong.
+func startPusher(f *fields.Reader, metrics prometheus.Gatherer, log *service.Logger) *pusher {
+	address := f.String(fieldPushURL)
 	if address == "" {
-		return nil, nil
+		return nil
 	}
-	gateway, err := parseGateway(conf, address)
-	if err != nil {
-		return nil, err
-	}
-	var interval time.Duration
-	if text, _ := conf.FieldString(fieldPushInterval); text != "" {
-		if interval, err = conf.FieldDuration(fieldPushInterval); err != nil {
-			return nil, err
-		}
+	gateway, err := readGateway(f, address)
+	f.Check(nil, err)
+	interval := f.Duration(fieldPushInterval)
+	if f.Err() != nil {
+		return nil
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	p := &pusher{gateway: gateway.Gatherer(metrics), stop: stop}
@@ -54,16 +52,13 @@ func startPusher(conf *service.ParsedConfig, metrics prometheus.Gatherer, log *s
 			}
 		}
 	})
-	return p, nil
+	return p
 }
 
-func parseGateway(conf *service.ParsedConfig, address string) (*push.Pusher, error) {
-	job, jobErr := conf.FieldString(fieldPushJob)
-	user, userErr := conf.FieldString(fieldPushAuth, fieldUsername)
-	password, passwordErr := conf.FieldString(fieldPushAuth, fieldPassword)
-	if err := errors.Join(jobErr, userErr, passwordErr); err != nil {
-		return nil, err
-	}
+func readGateway(f *fields.Reader, address string) (*push.Pusher, error) {
+	job := f.String(fieldPushJob)
+	user := f.String(fieldPushAuth, fieldUsername)
+	password := f.String(fieldPushAuth, fieldPassword)
 	if !strings.Contains(address, "://") {
 		address = "http://" + address
 	}

@@ -1,4 +1,4 @@
-package config
+package fields
 
 import (
 	"fmt"
@@ -8,14 +8,9 @@ import (
 	"gopkg.in/yaml.v3"
 )
 
-// LintWith is LintWithRule for a component that has the ConnectionFields.
-func LintWith[T any](component string, spec *service.ConfigSpec, parse func(*service.ParsedConfig) (T, error)) *service.ConfigSpec {
-	return LintWithRule(component, spec, parse, ConnectionLintRule, "connection_problems")
-}
-
-// LintWithRule makes a component's own parser its lint rule, so that `lint` refuses all that `run` would, and each check
+// LintWith makes a component's own parser its lint rule, so that `lint` refuses all that `run` would, and each check
 // is written once. The parser must read no file and start nothing. rule is Bloblang that lists more problems in variable.
-func LintWithRule[T any](component string, spec *service.ConfigSpec, parse func(*service.ParsedConfig) (T, error), rule, variable string) *service.ConfigSpec {
+func LintWith[T any](component string, spec *service.ConfigSpec, parse func(*service.ParsedConfig) (T, error), rule, variable string) *service.ConfigSpec {
 	// A lint rule can only be Bloblang, so the parser becomes a function. Deprecated hides it from listings.
 	function := component + "_problems"
 	functionSpec := bloblang.NewPluginSpec().Deprecated().Description("For internal use.").Param(bloblang.NewAnyParam("config"))
