@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 func (w *worker) readCanal(root value, e *event) error {
@@ -56,7 +57,7 @@ func (w *worker) readCanal(root value, e *event) error {
 // parseMySQLTypes finds the binary columns, whose bytes Canal writes as Latin-1 text.
 func parseMySQLTypes(raw []byte) (encodings, error) {
 	var types map[string]string
-	if json.Unmarshal(raw, &types, lenient...) != nil {
+	if json.Unmarshal(raw, &types, jsontext.AllowDuplicateNames(true)) != nil {
 		return nil, errors.New(`"mysqlType" must map each column to its type`)
 	}
 	found := encodings{}

@@ -85,7 +85,7 @@ var cases = map[string][][2]string{
 		{`{"op":"c","after":"{}"}`, `error: "after" must hold a row`},
 		{`{"op":"c","after":{"ID":1}}`, `error: no field "id"`},
 		{`{"op":"c","after":{"id":1}`, `error: ends too soon`},
-		{`{"op":"c","after":{"id":1}} x`, `error: invalid JSON at byte 27`},
+		{`{"op":"c","after":{"id":1}} x`, `error: more follows the document at byte 27`},
 		{`[1]`, `error: not a JSON object`},
 		{`{"type":"insert","database":"d","data":{"id":1}}`, `error: check format`},
 		{withSchema + `{"op":"c","after":` + encodedRow + `}}`, `+I ` + decodedRow},
@@ -262,7 +262,7 @@ func FuzzProcessor(f *testing.F) {
 		for _, p := range processors {
 			for _, msg := range process(t, p, message(text)) {
 				row := jsontext.Value(body(t, msg))
-				require.True(t, msg.GetError() != nil || row.Kind() == '{' && row.IsValid(lenient...), "%s", row)
+				require.True(t, msg.GetError() != nil || row.Kind() == '{' && row.IsValid(jsontext.AllowDuplicateNames(true)), "%s", row)
 			}
 		}
 	})

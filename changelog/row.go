@@ -119,7 +119,7 @@ func (w *worker) render(e *event, op operation, image value) ([]byte, error) {
 		if len(out) > 1 {
 			out = append(out, ',')
 		}
-		out, _ = jsontext.AppendQuote(out, field.name) // It fails only on invalid UTF-8, which it replaces.
+		out, _ = jsontext.AppendQuote(out, field.name) // The scanner has validated it.
 		decode := w.encodingOf(e, field)
 		if decode == nil {
 			decode = keep

@@ -2,7 +2,6 @@ package changelog
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -55,7 +54,7 @@ func (v value) text() []byte {
 	case bytes.IndexByte(v.raw, '\\') < 0:
 		return v.raw[1 : len(v.raw)-1]
 	}
-	text, _ := jsontext.AppendUnquote(nil, v.raw) // It fails only on invalid UTF-8, which it replaces.
+	text, _ := jsontext.AppendUnquote(nil, v.raw) // The scanner has validated it.
 	return text
 }
 
@@ -83,72 +82,42 @@ const openDepth = 3
 // A scanner checks a JSON document and locates the parts that envelopes use, in one pass. Its result lives until
 // the next scan.
 type scanner struct {
-	data    []byte
-	buffer  bytes.Buffer
-	decoder jsontext.Decoder
-	levels  [openDepth][]member
+	walker codec.Walker
+	levels [openDepth][]member
 }
 
-// With these, jsontext accepts what Benthos's own parser accepts.
-var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
-
 func (s *scanner) scan(data []byte) (value, error) {
-	s.data = data
-	s.buffer = *bytes.NewBuffer(data) // The decoder reads a bytes.Buffer in place.
-	s.decoder.Reset(&s.buffer, lenient...)
 	for depth := range s.levels {
 		s.levels[depth] = s.levels[depth][:0]
 	}
-	root, err := s.read(0, true)
-	offset := s.decoder.InputOffset()
-	if err != nil {
-		return value{}, codec.SyntaxError(err)
-	}
-	if len(bytes.TrimLeft(data[offset:], " \t\r\n")) > 0 {
-		return value{}, fmt.Errorf("invalid JSON at byte %d", offset)
+	s.walker.Begin(data)
+	root := s.read(0, true)
+	if err := s.walker.End(); err != nil {
+		return value{}, err
 	}
 	return root, nil
 }
 
-func (s *scanner) read(depth int, open bool) (value, error) {
+func (s *scanner) read(depth int, open bool) value {
 	if open && depth < openDepth {
-		if kind := s.decoder.PeekKind(); kind == '{' || kind == '[' {
-			return s.readMembers(depth, kind == '{')
+		if container, entered := s.walker.Enter(); entered {
+			return s.readMembers(depth, container)
 		}
 	}
-	raw, err := s.decoder.ReadValue()
-	if err != nil {
-		return value{}, err
-	}
-	end := int(s.decoder.InputOffset())
-	return value{raw: s.data[end-len(raw) : end : end]}, nil
+	return value{raw: s.walker.Bytes(s.walker.Skip())}
 }
 
-func (s *scanner) readMembers(depth int, named bool) (value, error) {
-	if _, err := s.decoder.ReadToken(); err != nil {
-		return value{}, err
-	}
-	start, first := s.decoder.InputOffset()-1, len(s.levels[depth])
-	for kind := s.decoder.PeekKind(); kind != '}' && kind != ']'; kind = s.decoder.PeekKind() {
+func (s *scanner) readMembers(depth int, container codec.Container) value {
+	first := len(s.levels[depth])
+	for s.walker.More() {
 		var m member
-		if named {
-			name, err := s.read(depth, false)
-			if err != nil {
-				return value{}, err
-			}
-			m.name = name.text()
+		if container.IsObject {
+			m.name = s.walker.Name()
 		}
-		var err error
-		if m.value, err = s.read(depth+1, !named || opens(m.name)); err != nil {
-			return value{}, err
-		}
+		m.value = s.read(depth+1, !container.IsObject || opens(m.name))
 		s.levels[depth] = append(s.levels[depth], m)
 	}
-	if _, err := s.decoder.ReadToken(); err != nil {
-		return value{}, err
-	}
-	end := s.decoder.InputOffset()
-	return value{raw: s.data[start:end:end], members: slices.Clip(s.levels[depth][first:])}, nil
+	return value{raw: s.walker.Bytes(s.walker.Leave(container)), members: slices.Clip(s.levels[depth][first:])}
 }
 
 func opens(name []byte) bool {

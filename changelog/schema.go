@@ -95,7 +95,7 @@ type connectSchema struct {
 // parseConnectSchema finds the encoded fields of an envelope's rows, or of a bare row or key.
 func parseConnectSchema(raw []byte) (encodings, error) {
 	var schema connectSchema
-	if json.Unmarshal(raw, &schema, lenient...) != nil {
+	if json.Unmarshal(raw, &schema, jsontext.AllowDuplicateNames(true)) != nil {
 		return nil, errors.New(`"schema" is not a Kafka Connect schema`)
 	}
 	columns := schema.Fields

@@ -1,20 +1,13 @@
 package codec
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
-var (
-	errNotObject  = errors.New("not a JSON object")
-	byteOrderMark = []byte("\ufeff")
-)
+var errNotObject = errors.New("not a JSON object")
 
 // An Extractor finds the values at fixed paths in one pass over a JSON document, which it also validates. If a name
 // repeats, the last wins. It is not safe for concurrent use.
@@ -24,10 +17,7 @@ type Extractor struct {
 	// indexesRoot says that some path could lead into a document that is an array.
 	indexesRoot bool
 
-	doc       []byte
-	input     bytes.Buffer
-	decoder   jsontext.Decoder
-	unescaped []byte
+	walker Walker
 }
 
 // A pathNode is one step of one or more paths, and what the current document holds there.
@@ -36,8 +26,7 @@ type pathNode struct {
 	parent   int
 	children []int
 	byName   map[string]int // an index into children
-	start    int            // the value is doc[start:end]; end is 0 if it is absent
-	end      int
+	value    Span           // zero if it is absent
 }
 
 // NewExtractor prepares for the given paths, which may repeat and overlap.
@@ -68,93 +57,62 @@ func (e *Extractor) child(parent int, name string) int {
 	return len(e.nodes) - 1
 }
 
-// IsBlank reports whether doc holds nothing but white space.
-func IsBlank(doc []byte) bool { return len(trim(bytes.TrimPrefix(doc, byteOrderMark))) == 0 }
-
 // Read scans a document, which must be an object, or an array if a path fits one. Values from it last until the next Read.
 func (e *Extractor) Read(doc []byte) error {
-	e.begin(bytes.TrimPrefix(doc, byteOrderMark))
-	e.unescaped = e.unescaped[:0]
 	for i := range e.nodes {
-		e.nodes[i].end = 0
+		e.nodes[i].value = Span{}
 	}
-	if err := e.readValue(0); err != nil {
-		return SyntaxError(err)
+	e.walker.Begin(doc)
+	e.readValue(0)
+	if err := e.walker.End(); err != nil {
+		return err
 	}
-	switch root := e.nodes[0]; {
-	case len(trim(e.doc[root.end:])) > 0:
-		return fmt.Errorf("invalid JSON: more follows the document at byte %d", root.end)
-	case e.doc[root.start] != '{' && (e.doc[root.start] != '[' || !e.indexesRoot):
+	if first := e.firstByte(&e.nodes[0]); first != '{' && (first != '[' || !e.indexesRoot) {
 		return fmt.Errorf("the message is %w", errNotObject)
 	}
 	return nil
 }
 
-var allowDuplicateNames = []jsontext.Options{jsontext.AllowDuplicateNames(true)}
+func (e *Extractor) firstByte(node *pathNode) byte { return e.walker.doc[node.value.Start] }
 
-func (e *Extractor) begin(doc []byte) {
-	e.doc, e.input = doc, *bytes.NewBuffer(doc) // the decoder reads a Buffer in place
-	e.decoder.Reset(&e.input, allowDuplicateNames...)
-}
+func (n *pathNode) present() bool { return n.value.End != 0 }
 
-func (e *Extractor) readValue(at int) error {
+func (e *Extractor) readValue(at int) {
 	node := &e.nodes[at]
-	if len(node.children) > 0 {
-		if node.end != 0 {
-			e.forget(at)
+	if len(node.children) == 0 {
+		node.value = e.walker.Skip()
+		return
+	}
+	if node.present() { // the name repeats
+		e.forget(at)
+	}
+	container, entered := e.walker.Enter()
+	if !entered {
+		node.value = e.walker.Skip()
+		return
+	}
+	var digits [20]byte
+	for index := int64(0); e.walker.More(); index++ {
+		var name []byte
+		if container.IsObject {
+			name = e.walker.Name()
+		} else {
+			name = strconv.AppendInt(digits[:0], index, 10)
 		}
-		if kind := e.decoder.PeekKind(); kind == '{' || kind == '[' {
-			return e.readContainer(node, kind)
+		if child, wanted := e.find(node, name); wanted {
+			e.readValue(child)
+		} else {
+			e.walker.Skip()
 		}
 	}
-	raw, err := e.decoder.ReadValue()
-	node.end = int(e.decoder.InputOffset())
-	node.start = node.end - len(raw)
-	return err
+	node.value = e.walker.Leave(container)
 }
 
 func (e *Extractor) forget(at int) {
-	e.nodes[at].end = 0
+	e.nodes[at].value = Span{}
 	for _, child := range e.nodes[at].children {
 		e.forget(child)
 	}
-}
-
-func (e *Extractor) readContainer(node *pathNode, kind jsontext.Kind) error {
-	if _, err := e.decoder.ReadToken(); err != nil {
-		return err
-	}
-	node.start = int(e.decoder.InputOffset()) - 1
-	closer := kind + 2 // '}' and ']' each stand two after their opener
-	var digits [20]byte
-	for index := int64(0); e.decoder.PeekKind() != closer; index++ {
-		var name []byte
-		var err error
-		if kind == '[' {
-			name = strconv.AppendInt(digits[:0], index, 10)
-		} else if name, err = e.readName(); err != nil {
-			return err
-		}
-		if child, wanted := e.find(node, name); wanted {
-			err = e.readValue(child)
-		} else {
-			_, err = e.decoder.ReadValue()
-		}
-		if err != nil {
-			return err
-		}
-	}
-	_, err := e.decoder.ReadToken()
-	node.end = int(e.decoder.InputOffset())
-	return err
-}
-
-func (e *Extractor) readName() ([]byte, error) {
-	quoted, err := e.decoder.ReadValue()
-	if err != nil {
-		return nil, err
-	}
-	return e.unquote(quoted), nil
 }
 
 func (e *Extractor) find(node *pathNode, name []byte) (int, bool) {
@@ -170,23 +128,13 @@ func (e *Extractor) find(node *pathNode, name []byte) (int, bool) {
 	return 0, false
 }
 
-// unquote takes a string that the decoder has validated.
-func (e *Extractor) unquote(quoted []byte) []byte {
-	if bytes.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1]
-	}
-	start := len(e.unescaped)
-	e.unescaped, _ = jsontext.AppendUnquote(e.unescaped, quoted)
-	return e.unescaped[start:]
-}
-
 // Value returns the value at path i. A path through a null is null.
 func (e *Extractor) Value(i int) Value {
 	node := &e.nodes[e.targets[i]]
-	if node.end != 0 {
-		return e.valueOf(e.doc[node.start:node.end])
+	if node.present() {
+		return e.valueOf(e.walker.Bytes(node.value))
 	}
-	if nearest := e.nearest(i); e.doc[nearest.start] == 'n' {
+	if e.firstByte(e.nearest(i)) == 'n' {
 		return Value{Form: Null}
 	}
 	return Value{}
@@ -195,7 +143,7 @@ func (e *Extractor) Value(i int) Value {
 // nearest returns the last node of path i that the document has.
 func (e *Extractor) nearest(i int) *pathNode {
 	node := &e.nodes[e.targets[i]]
-	for node.end == 0 {
+	for !node.present() {
 		node = &e.nodes[node.parent]
 	}
 	return node
@@ -204,7 +152,7 @@ func (e *Extractor) nearest(i int) *pathNode {
 func (e *Extractor) valueOf(raw []byte) Value {
 	switch raw[0] {
 	case '"':
-		return Value{Text, e.unquote(raw)}
+		return Value{Text, e.walker.Unquote(raw)}
 	case 'n':
 		return Value{Form: Null}
 	case '{', '[':
@@ -220,40 +168,18 @@ func (e *Extractor) Members(object Value, visit func(name []byte, v Value) error
 	if object.Form != Tree || object.Data[0] != '{' {
 		return fmt.Errorf("the value is %w", errNotObject)
 	}
-	e.begin(object.Data)
-	e.unescaped = e.unescaped[:0]
-	if _, err := e.decoder.ReadToken(); err != nil {
-		return SyntaxError(err)
-	}
-	for e.decoder.PeekKind() != '}' {
-		name, err := e.readName()
-		if err != nil {
-			return SyntaxError(err)
+	e.walker.Begin(object.Data)
+	container, _ := e.walker.Enter()
+	for e.walker.More() {
+		name := e.walker.Name()
+		value := e.walker.Skip()
+		if value == (Span{}) {
+			break
 		}
-		raw, err := e.decoder.ReadValue()
-		if err != nil {
-			return SyntaxError(err)
-		}
-		if err := visit(name, e.valueOf(raw)); err != nil {
+		if err := visit(name, e.valueOf(e.walker.Bytes(value))); err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-// SyntaxError words an error of the JSON decoder. It drops the decoder's own text, which can quote the document.
-func SyntaxError(err error) error {
-	var syntactic *jsontext.SyntacticError
-	switch {
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return errors.New("invalid JSON: it ends too soon")
-	case !errors.As(err, &syntactic):
-		return errors.New("invalid JSON")
-	}
-	switch cause := syntactic.Err.Error(); cause {
-	case "invalid UTF-8", "exceeded max depth":
-		return fmt.Errorf("invalid JSON at byte %d: %s", syntactic.ByteOffset, cause)
-	default:
-		return fmt.Errorf("invalid JSON at byte %d", syntactic.ByteOffset)
-	}
+	e.walker.Leave(container)
+	return e.walker.End()
 }

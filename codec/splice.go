@@ -17,18 +17,20 @@ type Slot struct {
 // Slot finds the place of path i in the document last read, which was doc.
 func (e *Extractor) Slot(i int, doc []byte) (Slot, error) {
 	nearest := e.nearest(i)
-	skipped := len(doc) - len(e.doc)
-	slot := Slot{start: int32(skipped + nearest.start), end: int32(skipped + nearest.end)}
+	skipped := len(doc) - len(e.walker.doc)
+	slot := Slot{start: int32(skipped + nearest.value.Start), end: int32(skipped + nearest.value.End)}
 	for node := &e.nodes[e.targets[i]]; node != nearest; node = &e.nodes[node.parent] {
 		slot.missing++
 	}
-	switch first := e.doc[nearest.start]; {
+	switch first := e.firstByte(nearest); {
 	case slot.missing == 0 || first == 'n':
 		return slot, nil
 	case first != '{':
 		return slot, fmt.Errorf("the path passes through a value that is %w", errNotObject)
 	}
-	slot.member, slot.comma = true, len(trim(e.doc[nearest.start+1:nearest.end-1])) > 0
+	object := e.walker.Bytes(nearest.value)
+	slot.member = true
+	slot.comma = len(trim(object[1:len(object)-1])) > 0
 	slot.end--
 	slot.start = slot.end
 	return slot, nil

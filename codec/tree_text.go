@@ -12,7 +12,7 @@ import (
 func appendTreeText(dst, tree []byte) ([]byte, error) {
 	rest, err := jsontext.AppendFormat(nil, tree, jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(false))
 	if err != nil {
-		return dst, SyntaxError(err)
+		return dst, syntaxError(err)
 	}
 	for inString := false; len(rest) > 0; {
 		n := 1
