@@ -5,25 +5,26 @@ import (
 	"errors"
 	"time"
 
+	"github.com/connect/connect/internal/change"
 	"github.com/connect/connect/internal/origin"
 	"github.com/connect/connect/internal/wait"
 )
 
 // stampAndFence returns a stamp that may be used for every message that has not failed.
-func (f *flusher) stampAndFence(ctx context.Context, batches []*batch) (stamp int64, err error) {
-	if f.stamp.IsZero() {
+func (f *flusher) stampAndFence(ctx context.Context, batches []*change.Batch) (stamp int64, err error) {
+	if f.Stamp.IsZero() {
 		if stamp, err = f.clock.next(ctx, lastGained(batches)); err != nil {
 			return 0, err
 		}
 	}
 	var held *origin.Lease
 	for _, b := range batches {
-		for i, position := range b.positions {
+		for i, position := range b.Positions {
 			if position == nil || position.Partition.Lease == nil || position.Partition.Lease == held {
 				continue
 			}
 			if err := f.awaitLease(ctx, position.Partition); errors.Is(err, origin.ErrLost) {
-				b.fail(i, err)
+				b.Fail(i, err)
 			} else if err != nil {
 				return 0, err
 			} else {
@@ -36,10 +37,10 @@ func (f *flusher) stampAndFence(ctx context.Context, batches []*batch) (stamp in
 
 // lastGained is when the newest of the batches' partitions became ours. Its previous owner may have seen HBase's clock
 // step since we last read it.
-func lastGained(batches []*batch) (gained time.Time) {
+func lastGained(batches []*change.Batch) (gained time.Time) {
 	var seen *origin.Lease
 	for _, b := range batches {
-		for _, position := range b.positions {
+		for _, position := range b.Positions {
 			if position != nil && position.Partition.Lease != seen {
 				if seen = position.Partition.Lease; seen != nil && seen.Gained().After(gained) {
 					gained = seen.Gained()

@@ -11,7 +11,9 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/connect/connect/internal/change"
 	"github.com/connect/connect/internal/hbase"
+	"github.com/connect/connect/internal/totals"
 )
 
 // overlappingFlushes lets the client prepare one flush while the servers work on another. More would only make each
@@ -28,38 +30,39 @@ type flusher struct {
 	*settings
 	tables  []*hbase.Table
 	queue   *queue
+	rejects *rejects
 	halts   halts
 	clock   *clock
-	totals  *totals // nil without aggregates
+	totals  *totals.Store // nil without aggregates
 	log     *service.Logger
 	metrics *metrics
 	work    sync.WaitGroup // the flushes in flight and the clock's upkeep; awaited by run
 }
 
 func newFlusher(s *settings, client *hbase.Client, q *queue, r *rejects, log *service.Logger, m *metrics) *flusher {
-	f := &flusher{settings: s, queue: q, log: log, metrics: m, halts: newHalts(s, r.hasOutput())}
-	for _, name := range s.tables {
+	f := &flusher{settings: s, queue: q, rejects: r, log: log, metrics: m, halts: newHalts(s, r.hasOutput())}
+	for _, name := range s.Tables {
 		f.tables = append(f.tables, client.Table(name))
 	}
 	f.clock = &clock{log: log, background: &f.work}
 	if !s.localClock {
 		f.clock.read = func(ctx context.Context, limit int) (hbase.ClockReading, error) {
-			return f.tables[0].ReadClock(ctx, s.schema.Columns[0].Family, limit)
+			return f.tables[0].ReadClock(ctx, s.Schema.Columns[0].Family, limit)
 		}
 	}
-	if s.position != nil {
-		f.totals = newTotals(f, r)
+	if s.Position != nil {
+		f.totals = totals.NewStore(&s.Rules, f.tables, f, log)
 	}
 	return f
 }
 
 func (f *flusher) run(ctx context.Context) {
 	if f.totals != nil {
-		defer f.totals.cache.close()
+		defer f.totals.Close()
 	}
 	defer f.work.Wait()
 	slots := make(chan struct{}, overlappingFlushes)
-	if f.totals != nil || !f.stamp.IsZero() { // totals build on the last flush, and stamps from messages can tie
+	if f.totals != nil || !f.Stamp.IsZero() { // totals build on the last flush, and stamps from messages can tie
 		slots = make(chan struct{}, 1)
 	}
 	for {
@@ -85,22 +88,22 @@ func (f *flusher) run(ctx context.Context) {
 }
 
 // prepare does what must happen in the order of flushes, and returns the rest.
-func (f *flusher) prepare(ctx context.Context, batches []*batch) (store func() error, err error) {
+func (f *flusher) prepare(ctx context.Context, batches []*change.Batch) (store func() error, err error) {
 	if f.totals != nil {
-		return func() error { return f.totals.store(ctx, batches) }, nil
+		return func() error { return f.totals.Write(ctx, batches) }, nil
 	}
 	stamp, err := f.stampAndFence(ctx, batches)
 	return func() error {
-		return f.eachTable(batches, func(table *hbase.Table, groups *rowGroups) error {
-			return f.write(ctx, table, &mergedRows{rowGroups: groups, settings: f.settings, stamp: stamp})
+		return f.eachTable(batches, func(table *hbase.Table, groups *change.Rows) error {
+			return f.write(ctx, table, &change.Merged{Rows: groups, Rules: &f.Rules, Stamp: stamp})
 		})
 	}, err
 }
 
 // eachTable groups the batches' changes by row and stores each table's in parallel.
-func (f *flusher) eachTable(batches []*batch, store func(*hbase.Table, *rowGroups) error) error {
+func (f *flusher) eachTable(batches []*change.Batch, store func(*hbase.Table, *change.Rows) error) error {
 	var tables errgroup.Group
-	for i, groups := range groupByRow(batches, len(f.tables), !f.stamp.IsZero()) {
+	for i, groups := range change.GroupByRow(batches, len(f.tables), !f.Stamp.IsZero()) {
 		if groups.Len() > 0 {
 			tables.Go(func() error { return store(f.tables[i], groups) })
 		}
@@ -108,9 +111,9 @@ func (f *flusher) eachTable(batches []*batch, store func(*hbase.Table, *rowGroup
 	return tables.Wait()
 }
 
-func (f *flusher) write(ctx context.Context, table *hbase.Table, rows *mergedRows) error {
+func (f *flusher) write(ctx context.Context, table *hbase.Table, rows *change.Merged) error {
 	written := table.Mutate(ctx, rows)
-	f.metrics.wrote(rows.rowGroups, written)
+	f.metrics.wrote(rows.Rows, written)
 	for row, err := range written.Failed {
 		if _, rejected := errors.AsType[*hbase.RejectedError](err); !rejected {
 			return err
@@ -124,14 +127,14 @@ func (f *flusher) write(ctx context.Context, table *hbase.Table, rows *mergedRow
 
 // isolate finds which of a refused row's changes are at fault, and stores the others. It adds them from last to first,
 // so that no attempt stores a cell that a later change would have replaced.
-func (f *flusher) isolate(ctx context.Context, table *hbase.Table, rows *mergedRows, row int) error {
+func (f *flusher) isolate(ctx context.Context, table *hbase.Table, rows *change.Merged, row int) error {
 	var accepted []int32
 	for _, ref := range slices.Backward(rows.At(row)) {
 		trial := *rows
-		trial.rowGroups = rows.only(append([]int32{ref}, accepted...))
+		trial.Rows = rows.Only(append([]int32{ref}, accepted...))
 		err := table.Mutate(ctx, &trial).Failed[0]
 		if _, rejected := errors.AsType[*hbase.RejectedError](err); rejected {
-			rows.reject(ref, fmt.Errorf("table %s: %w", table.Name(), err))
+			rows.Reject(ref, fmt.Errorf("table %s: %w", table.Name(), err))
 		} else if err != nil {
 			return err
 		} else {
@@ -140,3 +143,19 @@ func (f *flusher) isolate(ctx context.Context, table *hbase.Table, rows *mergedR
 	}
 	return nil
 }
+
+// Fence implements totals.Output.
+func (f *flusher) Fence(ctx context.Context, batches []*change.Batch) (int64, error) {
+	return f.stampAndFence(ctx, batches)
+}
+
+// DeadLetter implements totals.Output.
+func (f *flusher) DeadLetter(ctx context.Context, b *change.Batch) error {
+	return f.rejects.deadLetter(ctx, b)
+}
+
+// HaltAt implements totals.Output.
+func (f *flusher) HaltAt(b *change.Batch, i int) error { return f.halts.haltAt(b, i) }
+
+// Wrote implements totals.Output.
+func (f *flusher) Wrote(rows *change.Rows, result hbase.Written) { f.metrics.wrote(rows, result) }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/connect/connect/internal/change"
 	"github.com/connect/connect/internal/origin"
 )
 
@@ -14,7 +15,7 @@ var errReordered = errors.New("totals cannot be exact, because a processor such 
 // flush uses it.
 type halts struct {
 	deadLetter bool
-	position   *positionSettings
+	position   *change.PositionRules
 	partitions map[partitionName]*partitionState
 	// stopped halts all messages that have no partition. Totals need that, since such an input brings a nacked message
 	// back after newer ones, when it would pass for a repeat.
@@ -35,7 +36,7 @@ type partitionState struct {
 }
 
 func newHalts(s *settings, deadLetter bool) halts {
-	return halts{deadLetter: deadLetter, position: s.position, partitions: map[partitionName]*partitionState{}}
+	return halts{deadLetter: deadLetter, position: s.Position, partitions: map[partitionName]*partitionState{}}
 }
 
 func (h *halts) stateOf(p *origin.Partition) *partitionState {
@@ -46,10 +47,10 @@ func (h *halts) stateOf(p *origin.Partition) *partitionState {
 	return h.partitions[name]
 }
 
-func (h *halts) apply(batches []*batch) {
+func (h *halts) apply(batches []*change.Batch) {
 	var state *partitionState
 	for _, b := range batches {
-		for i, position := range b.positions {
+		for i, position := range b.Positions {
 			halt := h.stopped
 			if position != nil {
 				if state == nil || state.partition != position.Partition {
@@ -58,9 +59,9 @@ func (h *halts) apply(batches []*batch) {
 				h.advance(state, b, i)
 				halt = state.halt
 			}
-			switch failed := b.failed(int32(i)); {
+			switch failed := b.Failed(int32(i)); {
 			case halt != nil && !failed:
-				b.fail(i, halt)
+				b.Fail(i, halt)
 			case halt == nil && failed:
 				_ = h.haltAt(b, i)
 			}
@@ -68,9 +69,9 @@ func (h *halts) apply(batches []*batch) {
 	}
 }
 
-func (h *halts) advance(state *partitionState, b *batch, i int) {
-	position := b.positions[i]
-	ownSequence := h.position != nil && h.position.sequence.IsZero()
+func (h *halts) advance(state *partitionState, b *change.Batch, i int) {
+	position := b.Positions[i]
+	ownSequence := h.position != nil && h.position.Sequence.IsZero()
 	switch {
 	case state.partition != position.Partition || state.delivery != position.Delivery:
 		*state = partitionState{partition: position.Partition, delivery: position.Delivery, offset: position.Offset}
@@ -79,20 +80,20 @@ func (h *halts) advance(state *partitionState, b *batch, i int) {
 	case position.Offset > state.offset:
 		state.offset, state.ordinal = position.Offset, 0
 	case ownSequence:
-		b.fail(i, &badMessage{error: errReordered})
+		b.Fail(i, &change.BadMessage{Cause: errReordered})
 	}
 	if ownSequence {
-		b.places[i].ordinal = state.ordinal
+		b.Marks[i].Ordinal = state.ordinal
 	}
 }
 
 // haltAt stops what follows a failed message, unless that goes to the dead letter output. It returns the followers' error.
-func (h *halts) haltAt(b *batch, i int) error {
-	if _, bad := asBad(b.failures[i]); bad && h.deadLetter {
+func (h *halts) haltAt(b *change.Batch, i int) error {
+	if _, bad := change.AsBad(b.Failures[i]); bad && h.deadLetter {
 		return nil
 	}
-	halt := fmt.Errorf("it follows a message that was not stored: %v", b.failures[i]) //nolint:errorlint // the follower is not bad itself
-	if position := b.positions[i]; position != nil {
+	halt := fmt.Errorf("it follows a message that was not stored: %v", b.Failures[i]) //nolint:errorlint // the follower is not bad itself
+	if position := b.Positions[i]; position != nil {
 		h.stateOf(position.Partition).halt = halt
 	} else if h.position != nil {
 		h.stopped = halt

@@ -5,6 +5,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/connect/connect/internal/change"
 	"github.com/connect/connect/internal/hbase"
 )
 
@@ -34,7 +35,7 @@ func newMetrics(m *service.Metrics) *metrics {
 	return made
 }
 
-func (m *metrics) wrote(rows *rowGroups, result hbase.Written) {
+func (m *metrics) wrote(rows *change.Rows, result hbase.Written) {
 	changes := len(rows.Items)
 	for row := range result.Failed {
 		changes -= len(rows.At(row))
@@ -45,10 +46,10 @@ func (m *metrics) wrote(rows *rowGroups, result hbase.Written) {
 	m.merged.Incr(int64(changes - written))
 }
 
-func (m *metrics) flushed(batches []*batch, took time.Duration) {
+func (m *metrics) flushed(batches []*change.Batch, took time.Duration) {
 	m.flushes.Incr(1)
 	m.flushLatency.Timing(took.Nanoseconds())
 	for _, b := range batches {
-		m.flushedMessages.Incr(int64(len(b.messages)))
+		m.flushedMessages.Incr(int64(len(b.Messages)))
 	}
 }

@@ -11,15 +11,15 @@ import (
 func (f *flusher) open(ctx context.Context) error {
 	for _, table := range f.tables {
 		if f.createTable {
-			if err := table.Create(ctx, f.families(), splitKeys(f.schema.Key.Salt())); err != nil {
+			if err := table.Create(ctx, f.Families(), splitKeys(f.Schema.Key.Salt())); err != nil {
 				return err
 			}
 		}
-		if err := table.Await(ctx, f.families(), hbase.Forever); err != nil {
+		if err := table.Await(ctx, f.Families(), hbase.Forever); err != nil {
 			return err
 		}
 	}
-	if !f.stamp.IsZero() {
+	if !f.Stamp.IsZero() {
 		return nil
 	}
 	return f.clock.set(ctx)

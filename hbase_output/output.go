@@ -7,6 +7,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/connect/connect/internal/change"
 	"github.com/connect/connect/internal/gate"
 	"github.com/connect/connect/internal/hbase"
 	"github.com/connect/connect/internal/plan"
@@ -38,8 +39,8 @@ type output struct {
 	client  *hbase.Client
 	release func()
 
-	encoders sync.Pool // of *encoder
-	unused   *unusedFields
+	encoders sync.Pool // of *change.Encoder
+	unused   *change.UnusedFields
 	rejects  *rejects
 	queue    *queue
 	flusher  *flusher
@@ -51,7 +52,7 @@ type output struct {
 	started bool // the engine never calls Connect concurrently
 
 	// resumable holds queued batches whose WriteBatch has reported ErrNotConnected, and will be called again.
-	resumable sync.Map // from the batch's first context, which is its own, to *batch
+	resumable sync.Map // from the batch's first context, which is its own, to *change.Batch
 }
 
 func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
@@ -77,8 +78,8 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.Batc
 		o.release()
 		return nil, policy, 0, err
 	}
-	o.encoders.New = func() any { return newEncoder(s, o.client.MaxCellBytes()) }
-	o.unused = newUnusedFields(s.schema, o.log)
+	o.encoders.New = func() any { return change.NewEncoder(&s.Rules, o.client.MaxCellBytes()) }
+	o.unused = change.NewUnusedFields(s.Schema, o.log)
 	o.queue = newQueue(s.thresholds, s.maxInFlight)
 	o.flusher = newFlusher(s, o.client, o.queue, o.rejects, o.log, o.metrics)
 	o.watchdog = newWatchdog(s.giveUpAfter, o.client, o.log, o.metrics)
@@ -115,7 +116,7 @@ func (o *output) awaitRecovery(ctx context.Context) error {
 func (o *output) anyStored() bool {
 	for _, waiting := range o.resumable.Range {
 		select {
-		case <-waiting.(*batch).done: // the map holds nothing else
+		case <-waiting.(*change.Batch).Done: // the map holds nothing else
 			return true
 		default:
 		}
@@ -124,9 +125,9 @@ func (o *output) anyStored() bool {
 }
 
 func (o *output) WriteBatch(ctx context.Context, messages service.MessageBatch) error {
-	var b *batch
+	var b *change.Batch
 	if resumed, found := o.resumable.LoadAndDelete(messages[0].Context()); found {
-		b = resumed.(*batch) // the map holds nothing else
+		b = resumed.(*change.Batch) // the map holds nothing else
 	} else {
 		b = o.encode(messages)
 		o.watchdog.hold(b)
@@ -143,20 +144,20 @@ func (o *output) WriteBatch(ctx context.Context, messages service.MessageBatch) 
 	}
 	err := o.rejects.nack(b)
 	o.watchdog.settle(b, err)
-	b.recycle()
+	b.Recycle()
 	return err
 }
 
-func (o *output) encode(messages service.MessageBatch) *batch {
-	e := o.encoders.Get().(*encoder) // the pool holds nothing else
+func (o *output) encode(messages service.MessageBatch) *change.Batch {
+	e := o.encoders.Get().(*change.Encoder) // the pool holds nothing else
 	defer o.encoders.Put(e)
-	b := e.encode(messages)
-	o.unused.observe(e.present, len(b.changes))
+	b := e.Encode(messages)
+	o.unused.Observe(e.Present(), len(b.Changes))
 	return b
 }
 
-func (o *output) queueInTurn(ctx context.Context, b *batch) error {
-	if ticket := gate.TicketOf(b.messages); ticket != nil {
+func (o *output) queueInTurn(ctx context.Context, b *change.Batch) error {
+	if ticket := gate.TicketOf(b.Messages); ticket != nil {
 		defer ticket.Release()
 		if err := ticket.Wait(ctx); err != nil {
 			return err
@@ -168,10 +169,10 @@ func (o *output) queueInTurn(ctx context.Context, b *batch) error {
 
 // awaitFlush returns ErrNotConnected during an outage, which is the only way to make /ready show it. The batch keeps
 // its place in the queue meanwhile.
-func (o *output) awaitFlush(ctx context.Context, b *batch) error {
+func (o *output) awaitFlush(ctx context.Context, b *change.Batch) error {
 	for {
 		select {
-		case <-b.done:
+		case <-b.Done:
 			return nil
 		case <-ctx.Done():
 			return ctx.Err()
@@ -188,7 +189,7 @@ func (o *output) Close(ctx context.Context) error {
 	o.end()
 	o.work.Wait()
 	o.release()
-	o.unused.warn()
+	o.unused.Warn()
 	if n := o.watchdog.held(); n > 0 {
 		o.log.Errorf("Shut down with %d messages that HBase has not confirmed. They are not acknowledged, so their offsets stay uncommitted.", n)
 	}

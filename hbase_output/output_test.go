@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/connect/connect/internal/change"
 	"github.com/connect/connect/internal/hbase/hbasetest"
 	"github.com/connect/connect/internal/origin"
 )
@@ -49,9 +50,9 @@ func randomChange(random *rand.Rand, serial int, nulls string, model map[string]
 		into, name := map[byte]map[string]any{'f': fields, 'g': dynamic}[column[0]], key+" "+column
 		switch random.IntN(4) {
 		case 0:
-			if into[column[2:]] = nil; nulls == policyWrite {
+			if into[column[2:]] = nil; nulls == change.PolicyWrite {
 				model[name] = "null"
-			} else if nulls == policyDelete {
+			} else if nulls == change.PolicyDelete {
 				delete(model, name)
 			}
 		case 1, 2:
@@ -67,7 +68,7 @@ func TestTheTableEqualsTheInputInOrderUnderAnyBatchingAndFaults(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random, server := rand.New(rand.NewPCG(seed, 0)), newServer(t)
 			pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
-			nulls := pick(policyWrite, policySkip, policyDelete)
+			nulls := pick(change.PolicyWrite, change.PolicySkip, change.PolicyDelete)
 			p := start(t, server, fmt.Sprintf(`families: {f: {a: STRING, b: STRING}, g: {"*": STRING}}, nulls: %s, delete_scope: %s,
 				clock: %s, max_in_flight: %s, batching: {count: %s, period: %s}`,
 				nulls, pick("columns", "row"), pick("hbase", "local"), pick("1", "3", "64"), pick("1", "7", "20"), pick("0s", "1ms", "1h")))

@@ -7,6 +7,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/connect/connect/internal/change"
 	"github.com/connect/connect/internal/memory"
 )
 
@@ -36,7 +37,7 @@ func (t thresholds) enginePolicy() service.BatchPolicy {
 // A queue hands batches to the flusher in order, and bounds the bytes that are queued or being flushed.
 type queue struct {
 	thresholds
-	batches chan *batch // never full: it has room for all that the engine holds
+	batches chan *change.Batch // never full: it has room for all that the engine holds
 	budget  int64
 	room    *semaphore.Weighted
 
@@ -47,14 +48,14 @@ type queue struct {
 
 func newQueue(t thresholds, maxInFlight int) *queue {
 	budget := 2 * int64(memory.Budget()) // our inputs keep within one budget, so this holds back only the others
-	return &queue{thresholds: t, batches: make(chan *batch, maxInFlight), budget: budget, room: semaphore.NewWeighted(budget), lastTaken: time.Now()}
+	return &queue{thresholds: t, batches: make(chan *change.Batch, maxInFlight), budget: budget, room: semaphore.NewWeighted(budget), lastTaken: time.Now()}
 }
 
-func (q *queue) cost(b *batch) int64 {
-	return min(int64(b.bytes+len(b.arena)+len(b.messages)*memory.MessageOverhead), q.budget)
+func (q *queue) cost(b *change.Batch) int64 {
+	return min(int64(b.Held()+len(b.Messages)*memory.MessageOverhead), q.budget)
 }
 
-func (q *queue) push(ctx context.Context, b *batch) error {
+func (q *queue) push(ctx context.Context, b *change.Batch) error {
 	if err := q.room.Acquire(ctx, q.cost(b)); err != nil {
 		return err
 	}
@@ -63,15 +64,15 @@ func (q *queue) push(ctx context.Context, b *batch) error {
 }
 
 // take waits until a flush is due and returns all that is queued, or nil once ctx ends.
-func (q *queue) take(ctx context.Context) []*batch {
+func (q *queue) take(ctx context.Context) []*change.Batch {
 	defer func() { q.lastTaken = time.Now() }()
-	var taken []*batch
+	var taken []*change.Batch
 	var count, bytes int
 	var due <-chan time.Time
 	for {
 		select {
 		case b := <-q.batches:
-			taken, count, bytes = append(taken, b), count+len(b.messages), bytes+b.bytes
+			taken, count, bytes = append(taken, b), count+len(b.Messages), bytes+b.Bytes
 		case <-due:
 			return taken
 		case <-ctx.Done():
@@ -89,9 +90,9 @@ func (q *queue) take(ctx context.Context) []*batch {
 }
 
 // finish gives batches back to their WriteBatch calls.
-func (q *queue) finish(batches []*batch) {
+func (q *queue) finish(batches []*change.Batch) {
 	for _, b := range batches {
 		q.room.Release(q.cost(b))
-		close(b.done)
+		close(b.Done)
 	}
 }

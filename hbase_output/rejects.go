@@ -12,6 +12,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/connect/connect/internal/change"
 	"github.com/connect/connect/internal/gate"
 	"github.com/connect/connect/internal/origin"
 	"github.com/connect/connect/internal/wait"
@@ -51,58 +52,58 @@ func newRejects(conf *service.ParsedConfig, log *service.Logger, m *metrics) (*r
 func (r *rejects) hasOutput() bool { return r.output != nil }
 
 // locate numbers the bad messages whose input gives no position. For a file, the number is usually the line's.
-func (r *rejects) locate(b *batch) {
+func (r *rejects) locate(b *change.Batch) {
 	repeats := 0
-	for _, i := range b.failedInOrder() {
-		bad, isBad := asBad(b.failures[i])
-		if !isBad || b.positions[i] != nil {
+	for _, i := range failedInOrder(b) {
+		bad, isBad := change.AsBad(b.Failures[i])
+		if !isBad || b.Positions[i] != nil {
 			continue
 		}
-		body, _ := b.messages[i].AsBytes()
+		body, _ := b.Messages[i].AsBytes()
 		hash := maphash.Bytes(r.seed, body)
-		if bad.number = r.numbers[hash]; bad.number != 0 {
+		if bad.Number = r.numbers[hash]; bad.Number != 0 {
 			repeats++
 			continue
 		}
-		if bad.number = r.received + i + 1 - repeats; !r.hasOutput() && len(r.numbers) < maxRemembered {
-			r.numbers[hash] = bad.number
+		if bad.Number = r.received + i + 1 - repeats; !r.hasOutput() && len(r.numbers) < maxRemembered {
+			r.numbers[hash] = bad.Number
 		}
 	}
-	r.received += len(b.messages) - repeats
+	r.received += len(b.Messages) - repeats
 }
 
-func (b *batch) failedInOrder() []int {
-	if len(b.failures) == 0 {
+func failedInOrder(b *change.Batch) []int {
+	if len(b.Failures) == 0 {
 		return nil
 	}
-	return slices.Sorted(maps.Keys(b.failures))
+	return slices.Sorted(maps.Keys(b.Failures))
 }
 
-func describe(b *batch, i int, bad *badMessage) string {
-	if position := b.positions[i]; position != nil {
+func describe(b *change.Batch, i int, bad *change.BadMessage) string {
+	if position := b.Positions[i]; position != nil {
 		return "at " + position.String()
 	}
 	where := "of this run"
-	if path, found := b.messages[i].MetaGet("path"); found {
+	if path, found := b.Messages[i].MetaGet("path"); found {
 		where += fmt.Sprintf(", from %q", path)
 	}
-	if bad.number == 0 {
+	if bad.Number == 0 {
 		return where
 	}
-	return fmt.Sprintf("number %d %s", bad.number, where)
+	return fmt.Sprintf("number %d %s", bad.Number, where)
 }
 
 // deadLetter sends the batch's bad messages that have not been sent yet, and retries until they are accepted.
-func (r *rejects) deadLetter(ctx context.Context, b *batch) error {
+func (r *rejects) deadLetter(ctx context.Context, b *change.Batch) error {
 	var letters service.MessageBatch
-	for _, i := range b.failedInOrder() {
-		bad, isBad := asBad(b.failures[i])
-		if !isBad || bad.deadLettered || !r.hasOutput() {
+	for _, i := range failedInOrder(b) {
+		bad, isBad := change.AsBad(b.Failures[i])
+		if !isBad || bad.DeadLettered || !r.hasOutput() {
 			continue
 		}
-		letter := b.messages[i].Copy()
+		letter := b.Messages[i].Copy()
 		letter.MetaSetMut(metadataError, bad.Error())
-		letters, bad.deadLettered = append(letters, letter), true
+		letters, bad.DeadLettered = append(letters, letter), true
 		if last, now := r.reported.Load(), time.Now().Unix(); now-last >= int64(reportInterval.Seconds()) && r.reported.CompareAndSwap(last, now) {
 			r.log.Warnf("Sending bad messages to dead_letter, such as the message %s: %v", describe(b, i, bad), bad)
 		}
@@ -122,22 +123,22 @@ func (r *rejects) deadLetter(ctx context.Context, b *batch) error {
 // nack returns the error that marks every message that is neither stored nor dead-lettered, or nil if there is none.
 // A lost partition's messages are left out. Their input commits nothing more for it, and a fan_out or retry output would
 // send them back for ever, blocking all others.
-func (r *rejects) nack(b *batch) error {
-	if len(b.failures) == 0 {
+func (r *rejects) nack(b *change.Batch) error {
+	if len(b.Failures) == 0 {
 		return nil
 	}
 	refusal := &gate.Refusal{}
-	marks, outer := service.NewBatchError(b.messages, refusal), service.NewBatchError(b.messages, refusal)
-	for _, i := range b.failedInOrder() {
-		cause := b.failures[i]
-		if bad, isBad := asBad(cause); isBad && bad.deadLettered || errors.Is(cause, origin.ErrLost) {
+	marks, outer := service.NewBatchError(b.Messages, refusal), service.NewBatchError(b.Messages, refusal)
+	for _, i := range failedInOrder(b) {
+		cause := b.Failures[i]
+		if bad, isBad := change.AsBad(cause); isBad && bad.DeadLettered || errors.Is(cause, origin.ErrLost) {
 			continue
 		} else if isBad {
 			cause = fmt.Errorf("bad message %s: %w. Fix the data or the schema, or set `dead_letter` to move past it", describe(b, i, bad), bad)
 		}
-		if refusal.Messages = append(refusal.Messages, b.messages[i]); refusal.Cause == nil {
-			if refusal.Cause = cause; b.positions[i] != nil {
-				refusal.Cause = &origin.HaltError{Offset: b.positions[i].Offset, Cause: cause}
+		if refusal.Messages = append(refusal.Messages, b.Messages[i]); refusal.Cause == nil {
+			if refusal.Cause = cause; b.Positions[i] != nil {
+				refusal.Cause = &origin.HaltError{Offset: b.Positions[i].Offset, Cause: cause}
 			}
 		}
 		// The engine's batcher passes on only the first failed message's error, for its whole source batch. When that

@@ -10,6 +10,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/connect/connect/internal/change"
 	"github.com/connect/connect/internal/hbase"
 	"github.com/connect/connect/internal/wait"
 )
@@ -26,23 +27,23 @@ type watchdog struct {
 	metrics *metrics
 
 	mu                  sync.Mutex // guards the fields below
-	holding             map[*batch]time.Time
+	holding             map[*change.Batch]time.Time
 	lastAck             time.Time
 	firstNack, lastNack time.Time // of the nacks that have followed one another
 	nack                error
 }
 
 func newWatchdog(limit time.Duration, client *hbase.Client, log *service.Logger, m *metrics) *watchdog {
-	return &watchdog{limit: limit, client: client, log: log, metrics: m, holding: map[*batch]time.Time{}}
+	return &watchdog{limit: limit, client: client, log: log, metrics: m, holding: map[*change.Batch]time.Time{}}
 }
 
-func (w *watchdog) hold(b *batch) {
+func (w *watchdog) hold(b *change.Batch) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.holding[b] = time.Now()
 }
 
-func (w *watchdog) settle(b *batch, nack error) {
+func (w *watchdog) settle(b *change.Batch, nack error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	delete(w.holding, b)
@@ -54,7 +55,7 @@ func (w *watchdog) settle(b *batch, nack error) {
 	if now.Sub(w.lastNack) > nackLapse {
 		w.firstNack = now
 	}
-	if w.lastNack, w.nack = now, nack; len(b.failures) < len(b.messages) {
+	if w.lastNack, w.nack = now, nack; len(b.Failures) < len(b.Messages) {
 		w.lastAck = now
 	}
 }
@@ -64,7 +65,7 @@ func (w *watchdog) held() (messages int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for b := range w.holding {
-		messages += len(b.messages)
+		messages += len(b.Messages)
 	}
 	return messages
 }

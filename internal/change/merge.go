@@ -1,4 +1,4 @@
-package hbaseoutput
+package change
 
 import (
 	"runtime"
@@ -10,18 +10,18 @@ import (
 
 const warmRows = 32
 
-// mergedRows writes each group as the fewest cells that leave the row as its changes would, applied in order.
-type mergedRows struct {
-	*rowGroups
-	settings *settings
-	stamp    int64 // of the flush; unused if the messages bring their own
+// Merged writes each group as the fewest cells that leave the row as its changes would, applied in order.
+type Merged struct {
+	*Rows
+	Rules *Rules
+	Stamp int64 // of the flush; unused if the messages bring their own
 }
 
 // Size implements hbase.Mutations.
-func (m *mergedRows) Size(group int) int {
+func (m *Merged) Size(group int) int {
 	size := 0
 	for _, ref := range slices.Backward(m.At(group)) {
-		_, c := m.change(ref)
+		_, c := m.Change(ref)
 		if size += int(c.size); c.complete || c.deletesRow {
 			break
 		}
@@ -30,20 +30,20 @@ func (m *mergedRows) Size(group int) int {
 }
 
 // Encode implements hbase.Mutations.
-func (m *mergedRows) Encode(group int, w *hbase.MutationWriter) {
+func (m *Merged) Encode(group int, w *hbase.MutationWriter) {
 	if group%warmRows == 0 {
 		m.warm(group, min(group+warmRows, m.Len()))
 	}
 	refs := m.At(group)
-	deleteStamp, putStamp := m.stamp, m.stamp+1
-	if !m.settings.stamp.IsZero() {
-		_, c := m.change(refs[0])
+	deleteStamp, putStamp := m.Stamp, m.Stamp+1
+	if !m.Rules.Stamp.IsZero() {
+		_, c := m.Change(refs[0])
 		deleteStamp, putStamp = c.stamp, c.stamp
 	}
 	// A marker goes out even if a put follows it, because it must also hide the versions stored before this flush.
 	var erased cellSet
 	for i, ref := range slices.Backward(refs) {
-		b, c := m.change(ref)
+		b, c := m.Change(ref)
 		if c.deletesRow {
 			m.encodeDelete(w, deleteStamp)
 			refs = refs[i+1:]
@@ -52,21 +52,21 @@ func (m *mergedRows) Encode(group int, w *hbase.MutationWriter) {
 		if !c.erases {
 			continue
 		}
-		for _, cell := range b.cellsOf(c) {
-			if column := &m.settings.schema.Columns[cell.column]; cell.erase && erased.add(column, b, cell) {
-				w.Delete(hbase.DeleteColumn, column.Family, m.settings.qualifierOf(b, &cell), deleteStamp)
+		for _, cell := range b.CellsOf(c) {
+			if column := &m.Rules.Schema.Columns[cell.Column]; cell.erase && erased.add(column, b, cell) {
+				w.Delete(hbase.DeleteColumn, column.Family, m.Rules.qualifierOf(b, &cell), deleteStamp)
 			}
 		}
 	}
-	m.encodePuts(w, refs, putStamp)
+	m.EncodePuts(w, refs, putStamp)
 }
 
 // warm reads a little of each row's last change. In key order the changes lie all over memory, and loads that don't
 // depend on one another wait for it together instead of in turn.
-func (m *mergedRows) warm(from, to int) {
+func (m *Merged) warm(from, to int) {
 	var sink uint32
 	for _, end := range m.Ends[from:to] {
-		b, c := m.change(m.Items[end-1])
+		b, c := m.Change(m.Items[end-1])
 		if sink += uint32(b.arena[c.key.start]); c.cells.end > c.cells.start {
 			sink += b.cells[c.cells.start].start + b.cells[c.cells.end-1].end + uint32(b.arena[min(int(c.key.start)+64, len(b.arena)-1)])
 		}
@@ -74,13 +74,13 @@ func (m *mergedRows) warm(from, to int) {
 	runtime.KeepAlive(sink)
 }
 
-func (m *mergedRows) encodeDelete(w *hbase.MutationWriter, stamp int64) {
-	if m.settings.deleteRow {
+func (m *Merged) encodeDelete(w *hbase.MutationWriter, stamp int64) {
+	if m.Rules.DeleteRow {
 		w.DeleteRow(stamp)
 		return
 	}
-	for i := range m.settings.schema.Columns {
-		if column := &m.settings.schema.Columns[i]; column.Dynamic {
+	for i := range m.Rules.Schema.Columns {
+		if column := &m.Rules.Schema.Columns[i]; column.Dynamic {
 			w.Delete(hbase.DeleteFamily, column.Family, nil, stamp)
 		} else {
 			w.Delete(hbase.DeleteColumn, column.Family, column.Qualifier, stamp)
@@ -88,14 +88,14 @@ func (m *mergedRows) encodeDelete(w *hbase.MutationWriter, stamp int64) {
 	}
 }
 
-// encodePuts writes the last value of each plain column, unless that is a delete.
-func (m *mergedRows) encodePuts(w *hbase.MutationWriter, refs []int32, stamp int64) {
+// EncodePuts writes the last value of each plain column, unless that is a delete.
+func (m *Merged) EncodePuts(w *hbase.MutationWriter, refs []int32, stamp int64) {
 	var written cellSet
 	for _, ref := range slices.Backward(refs) {
-		b, c := m.change(ref)
-		for _, cell := range slices.Backward(b.cellsOf(c)) {
-			if column := &m.settings.schema.Columns[cell.column]; written.add(column, b, cell) && !cell.erase && column.Aggregate == schema.Plain {
-				w.Put(column.Family, m.settings.qualifierOf(b, &cell), b.at(cell.value()), stamp, c.ttl)
+		b, c := m.Change(ref)
+		for _, cell := range slices.Backward(b.CellsOf(c)) {
+			if column := &m.Rules.Schema.Columns[cell.Column]; written.add(column, b, cell) && !cell.erase && column.Aggregate == schema.Plain {
+				w.Put(column.Family, m.Rules.qualifierOf(b, &cell), b.ValueOf(cell), stamp, c.ttl)
 			}
 		}
 		if c.complete {
@@ -116,8 +116,8 @@ type cellName struct {
 }
 
 // add reports whether the cell's column is new to the set.
-func (s *cellSet) add(column *schema.Column, b *batch, c cell) bool {
-	if word, bit := int(c.column/64), uint64(1)<<(c.column%64); !column.Dynamic && word < len(s.declared) {
+func (s *cellSet) add(column *schema.Column, b *Batch, c Cell) bool {
+	if word, bit := int(c.Column/64), uint64(1)<<(c.Column%64); !column.Dynamic && word < len(s.declared) {
 		isNew := s.declared[word]&bit == 0
 		s.declared[word] |= bit
 		return isNew
@@ -126,6 +126,6 @@ func (s *cellSet) add(column *schema.Column, b *batch, c cell) bool {
 		s.others = map[cellName]struct{}{}
 	}
 	before := len(s.others)
-	s.others[cellName{c.column, string(b.at(c.qualifier()))}] = struct{}{}
+	s.others[cellName{c.Column, string(b.at(c.qualifier()))}] = struct{}{}
 	return len(s.others) > before
 }

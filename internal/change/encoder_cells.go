@@ -1,4 +1,4 @@
-package hbaseoutput
+package change
 
 import (
 	"bytes"
@@ -14,10 +14,10 @@ import (
 var one = codec.Value{Form: codec.Literal, Data: []byte("1")}
 
 // encodeCells adds the current message's cells. An aggregate's cell holds what the message adds to the total.
-func (e *encoder) encodeCells() error {
+func (e *Encoder) encodeCells() error {
 	first, anyPresent, anyDynamic := len(e.batch.cells), false, false
-	for i := range e.schema.Columns {
-		column, v := &e.schema.Columns[i], e.columnValues[i]
+	for i := range e.Schema.Columns {
+		column, v := &e.Schema.Columns[i], e.columnValues[i]
 		if column.Aggregate == schema.Count && column.Source.IsZero() {
 			v = one
 		}
@@ -27,9 +27,9 @@ func (e *encoder) encodeCells() error {
 		anyDynamic = anyDynamic || column.Dynamic
 		var err error
 		switch {
-		case v.Form == codec.Absent && e.absent == policyError:
+		case v.Form == codec.Absent && e.Absent == PolicyError:
 			err = fmt.Errorf("%s is absent", column.Source)
-		case v.Form == codec.Absent && e.absent == policySkip:
+		case v.Form == codec.Absent && e.Absent == PolicySkip:
 		case column.Dynamic:
 			err = e.encodeDynamic(i, v)
 		case v.Form == codec.Absent:
@@ -45,21 +45,21 @@ func (e *encoder) encodeCells() error {
 		return errors.New("the message has none of the declared fields")
 	}
 	e.change.cells = span{uint32(first), uint32(len(e.batch.cells))}
-	e.change.complete = !anyDynamic && len(e.batch.cells)-first == len(e.schema.Columns)
+	e.change.complete = !anyDynamic && len(e.batch.cells)-first == len(e.Schema.Columns)
 	return nil
 }
 
-func (e *encoder) encodeDynamic(i int, object codec.Value) error {
+func (e *Encoder) encodeDynamic(i int, object codec.Value) error {
 	if object.Form == codec.Absent || object.Form == codec.Null {
 		return nil
 	}
-	column := &e.schema.Columns[i]
+	column := &e.Schema.Columns[i]
 	return e.members.Members(object, func(qualifier []byte, v codec.Value) error {
-		if p := e.position; p != nil && p.column.Compare(column.Family, qualifier) == 0 {
+		if p := e.Position; p != nil && p.Column.Compare(column.Family, qualifier) == 0 {
 			return fmt.Errorf("key %q names the position cell", qualifier)
 		}
-		if j, declared := e.schema.Find(column.Family, qualifier); declared {
-			if slices.Equal(e.schema.Columns[j].Source.Field, append(slices.Clip(column.Source.Field), string(qualifier))) {
+		if j, declared := e.Schema.Find(column.Family, qualifier); declared {
+			if slices.Equal(e.Schema.Columns[j].Source.Field, append(slices.Clip(column.Source.Field), string(qualifier))) {
 				return nil // that column stores this very member, with its own type
 			}
 			return fmt.Errorf("key %q names a declared column, which has another source", qualifier)
@@ -72,16 +72,16 @@ func (e *encoder) encodeDynamic(i int, object codec.Value) error {
 }
 
 // encodeCell adds a value or a null. The qualifier is only for a dynamic column.
-func (e *encoder) encodeCell(i int, qualifier []byte, v codec.Value) (err error) {
-	b, column := e.batch, &e.schema.Columns[i]
+func (e *Encoder) encodeCell(i int, qualifier []byte, v codec.Value) (err error) {
+	b, column := e.batch, &e.Schema.Columns[i]
 	null := column.Format.IsNull(v)
 	if column.Aggregate == schema.Count && !column.Source.IsZero() { // it counts values of any type
 		null, v = v.Form == codec.Null, one
 	}
-	if null && (e.nulls == policySkip || column.Aggregate != schema.Plain) {
+	if null && (e.Nulls == PolicySkip || column.Aggregate != schema.Plain) {
 		return nil
 	}
-	c := cell{start: uint32(len(b.arena)), column: uint16(i), erase: null && e.nulls == policyDelete}
+	c := Cell{start: uint32(len(b.arena)), Column: uint16(i), erase: null && e.Nulls == PolicyDelete}
 	arena := append(b.arena, qualifier...) //nolint:gocritic // stored below
 	if c.split = uint32(len(arena)); !null {
 		arena, err = column.Format.AppendCell(arena, v)
@@ -106,35 +106,35 @@ func (e *encoder) encodeCell(i int, qualifier []byte, v codec.Value) (err error)
 	return nil
 }
 
-func (s *settings) qualifierOf(b *batch, c *cell) []byte {
-	if column := &s.schema.Columns[c.column]; !column.Dynamic {
+func (s *Rules) qualifierOf(b *Batch, c *Cell) []byte {
+	if column := &s.Schema.Columns[c.Column]; !column.Dynamic {
 		return column.Qualifier
 	}
 	return b.at(c.qualifier())
 }
 
 // encodePlace notes where the message stands in its source.
-func (e *encoder) encodePlace() error {
+func (e *Encoder) encodePlace() error {
 	b := e.batch
-	at, position := &b.places[e.change.message], b.positions[e.change.message]
-	if position != nil && e.position.source.IsZero() {
-		at.source, at.partition = position.Partition.Source, position.Partition.Index
+	at, position := &b.Marks[e.change.Message], b.Positions[e.change.Message]
+	if position != nil && e.Position.Source.IsZero() {
+		at.Source, at.Partition = position.Partition.Source, position.Partition.Index
 	}
-	if !e.position.source.IsZero() {
+	if !e.Position.Source.IsZero() {
 		v := e.extras[sourceValue]
 		if len(bytes.TrimSpace(v.Data)) == 0 {
 			return errors.New("position.source: the value is absent, null or empty")
 		}
-		at.source = string(v.Data)
+		at.Source = string(v.Data)
 	}
 	var err error
 	switch {
-	case !e.position.sequence.IsZero():
-		at.sequence, err = e.number(sequenceValue, &bigint)
+	case !e.Position.Sequence.IsZero():
+		at.Sequence, err = e.number(sequenceValue, &bigint)
 	case position == nil:
 		err = errors.New("totals need each message's position, and this input gives none; read Kafka or JetStream, or set position.sequence")
 	default:
-		at.identity, at.sequence = position.Partition.Identity, position.Offset
+		at.Identity, at.Sequence = position.Partition.Identity, position.Offset
 	}
 	return err
 }

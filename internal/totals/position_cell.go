@@ -1,4 +1,4 @@
-package hbaseoutput
+package totals
 
 import (
 	"cmp"
@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/connect/connect/internal/change"
 )
 
 // The position cell is stored data; docs/totals.md gives its format. Every later release must read version 1.
@@ -17,35 +19,27 @@ const (
 
 var errPositionCell = errors.New("the position cell is not one that this output wrote; check position.column")
 
-// A place is where a message stands in its source, or the last one that a row has folded in from there.
-type place struct {
-	source, identity string
-	partition        int32
-	ordinal          uint32 // among the messages made from one record
-	sequence         int64
+func isAfter(p, other *change.Mark) bool {
+	return cmp.Or(cmp.Compare(p.Sequence, other.Sequence), cmp.Compare(p.Ordinal, other.Ordinal)) > 0
 }
 
-func (p *place) after(other *place) bool {
-	return cmp.Or(cmp.Compare(p.sequence, other.sequence), cmp.Compare(p.ordinal, other.ordinal)) > 0
-}
-
-func comparePartitions(a, b place) int {
-	return cmp.Or(cmp.Compare(a.source, b.source), cmp.Compare(a.partition, b.partition))
+func comparePartitions(a, b change.Mark) int {
+	return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Partition, b.Partition))
 }
 
 // appendPositionCell takes places sorted by comparePartitions.
-func appendPositionCell(dst []byte, places []place) []byte {
+func appendPositionCell(dst []byte, places []change.Mark) []byte {
 	dst = append(dst, positionVersion)
 	for len(places) > 0 {
 		first, n := &places[0], 1
-		for n < len(places) && places[n].source == first.source && places[n].identity == first.identity {
+		for n < len(places) && places[n].Source == first.Source && places[n].Identity == first.Identity {
 			n++
 		}
-		dst = append(binary.AppendUvarint(dst, uint64(len(first.source))), first.source...)
-		dst = append(binary.AppendUvarint(dst, uint64(len(first.identity))), first.identity...)
+		dst = append(binary.AppendUvarint(dst, uint64(len(first.Source))), first.Source...)
+		dst = append(binary.AppendUvarint(dst, uint64(len(first.Identity))), first.Identity...)
 		dst = binary.AppendUvarint(dst, uint64(n))
 		for _, p := range places[:n] {
-			dst = binary.AppendUvarint(binary.AppendVarint(binary.AppendUvarint(dst, uint64(p.partition)), p.sequence), uint64(p.ordinal))
+			dst = binary.AppendUvarint(binary.AppendVarint(binary.AppendUvarint(dst, uint64(p.Partition)), p.Sequence), uint64(p.Ordinal))
 		}
 		places = places[n:]
 	}
@@ -53,7 +47,7 @@ func appendPositionCell(dst []byte, places []place) []byte {
 }
 
 // parsePositionCell reuses the memory of places. Names equal to those of like share its strings.
-func parsePositionCell(places []place, stored []byte, like *place) ([]place, error) {
+func parsePositionCell(places []change.Mark, stored []byte, like *change.Mark) ([]change.Mark, error) {
 	switch {
 	case len(stored) == 0 || len(stored) > maxPositionBytes:
 		return nil, errPositionCell
@@ -62,11 +56,11 @@ func parsePositionCell(places []place, stored []byte, like *place) ([]place, err
 	}
 	r := cellReader{rest: stored[1:]}
 	for places = places[:0]; len(r.rest) > 0 && !r.failed; {
-		p := place{source: r.text(like.source), identity: r.text(like.identity)}
+		p := change.Mark{Source: r.text(like.Source), Identity: r.text(like.Identity)}
 		for n := r.unsigned(maxPositionBytes); n > 0 && !r.failed; n-- {
-			p.partition = int32(r.unsigned(math.MaxInt32))
+			p.Partition = int32(r.unsigned(math.MaxInt32))
 			zigzag := r.unsigned(math.MaxUint64)
-			p.sequence, p.ordinal = int64(zigzag>>1)^-int64(zigzag&1), uint32(r.unsigned(math.MaxUint32))
+			p.Sequence, p.Ordinal = int64(zigzag>>1)^-int64(zigzag&1), uint32(r.unsigned(math.MaxUint32))
 			places = append(places, p)
 		}
 	}

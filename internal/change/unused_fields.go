@@ -1,4 +1,4 @@
-package hbaseoutput
+package change
 
 import (
 	"slices"
@@ -16,8 +16,8 @@ const (
 	unusedAfterTime     = time.Minute
 )
 
-// unusedFields warns once of each declared field that no message has carried.
-type unusedFields struct {
+// UnusedFields warns once of each declared field that no message has carried.
+type UnusedFields struct {
 	columns []schema.Column
 	log     *service.Logger
 
@@ -27,11 +27,11 @@ type unusedFields struct {
 	since    time.Time
 }
 
-func newUnusedFields(s *schema.Schema, log *service.Logger) *unusedFields {
-	return &unusedFields{columns: s.Columns, log: log, settled: make([]bool, len(s.Columns))}
+func NewUnusedFields(s *schema.Schema, log *service.Logger) *UnusedFields {
+	return &UnusedFields{columns: s.Columns, log: log, settled: make([]bool, len(s.Columns))}
 }
 
-func (u *unusedFields) observe(present []bool, messages int) {
+func (u *UnusedFields) Observe(present []bool, messages int) {
 	if !slices.Contains(present, true) { // deletes carry no fields
 		return
 	}
@@ -46,11 +46,11 @@ func (u *unusedFields) observe(present []bool, messages int) {
 	due := u.messages >= unusedAfterMessages || time.Since(u.since) >= unusedAfterTime
 	u.mu.Unlock()
 	if due {
-		u.warn()
+		u.Warn()
 	}
 }
 
-func (u *unusedFields) warn() {
+func (u *UnusedFields) Warn() {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	for i := range u.columns {

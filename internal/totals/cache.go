@@ -1,4 +1,4 @@
-package hbaseoutput
+package totals
 
 import (
 	"bytes"

@@ -1,4 +1,4 @@
-package hbaseoutput
+package totals
 
 import (
 	"encoding/binary"
@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/connect/connect/codec"
+	"github.com/connect/connect/internal/change"
 	"github.com/connect/connect/internal/hbase"
 	"github.com/connect/connect/internal/schema"
 )
@@ -39,19 +40,19 @@ type blockedError struct{ error }
 
 // A folder adds messages to one row's totals at a time. It is not safe for concurrent use.
 type folder struct {
-	*settings
+	*change.Rules
 	aggregates []int // the columns that are aggregates
 	slots      []int // by column: its index in aggregates
 
-	places        []place
+	places        []change.Mark
 	values, trial [][]byte // by aggregate; nil for null
 	scratch       []byte   // holds the sums of the current row
 }
 
-func newFolder(s *settings) *folder {
-	f := &folder{settings: s, slots: make([]int, len(s.schema.Columns))}
-	for i := range s.schema.Columns {
-		if s.schema.Columns[i].Aggregate != schema.Plain {
+func newFolder(s *change.Rules) *folder {
+	f := &folder{Rules: s, slots: make([]int, len(s.Schema.Columns))}
+	for i := range s.Schema.Columns {
+		if s.Schema.Columns[i].Aggregate != schema.Plain {
 			f.slots[i], f.aggregates = len(f.aggregates), append(f.aggregates, i)
 		}
 	}
@@ -68,12 +69,12 @@ func (f *folder) stateOf(row hbase.Row) (state rowState, err error) {
 	values := make([][]byte, len(f.aggregates))
 	for cell := range row.Cells() {
 		state.stamp = max(state.stamp, cell.Stamp)
-		i, declared := f.schema.Find(cell.Family, cell.Qualifier)
+		i, declared := f.Schema.Find(cell.Family, cell.Qualifier)
 		if !declared {
 			position = cell.Value
 			continue
 		}
-		column := &f.schema.Columns[i]
+		column := &f.Schema.Columns[i]
 		if err := column.Format.Check(cell.Value); err != nil {
 			return state, fmt.Errorf("column %s: %w", column, err)
 		}
@@ -81,7 +82,7 @@ func (f *folder) stateOf(row hbase.Row) (state rowState, err error) {
 			values[f.slots[i]] = cell.Value
 		}
 	}
-	if position == nil && !f.position.adopt {
+	if position == nil && !f.Position.Adopt {
 		return state, errors.New("the row has totals but no position, so it is not known which messages they hold; set position.adopt to continue from them")
 	}
 	state.packed = appendPacked(nil, position)
@@ -92,7 +93,7 @@ func (f *folder) stateOf(row hbase.Row) (state rowState, err error) {
 }
 
 // begin unpacks a row. like is the place of one of its messages.
-func (f *folder) begin(state rowState, like *place) (err error) {
+func (f *folder) begin(state rowState, like *change.Mark) (err error) {
 	f.places, f.scratch = f.places[:0], f.scratch[:0]
 	r := cellReader{rest: state.packed}
 	if position := r.packed(); position != nil {
@@ -107,30 +108,30 @@ func (f *folder) begin(state rowState, like *place) (err error) {
 }
 
 // add folds in one message, unless the row already holds it. After an error the row is as it was.
-func (f *folder) add(b *batch, c *change) (folded bool, err error) {
-	at := b.places[c.message]
+func (f *folder) add(b *change.Batch, c *change.Change) (folded bool, err error) {
+	at := b.Marks[c.Message]
 	i, known := slices.BinarySearchFunc(f.places, at, comparePartitions)
 	for j := range f.places {
 		// A broker that has just learnt to give topic ids has not changed its topics.
-		if p := &f.places[j]; p.source == at.source && p.identity != at.identity && p.identity != "" && at.identity != "" {
+		if p := &f.places[j]; p.Source == at.Source && p.Identity != at.Identity && p.Identity != "" && at.Identity != "" {
 			return false, blockedError{fmt.Errorf("%q is not the one that these totals were counted from, since it was deleted and made again "+
-				"or is on another cluster. To go on from the same totals, name a new position.column and set position.adopt", at.source)}
+				"or is on another cluster. To go on from the same totals, name a new position.column and set position.adopt", at.Source)}
 		}
 	}
 	switch {
-	case known && !at.after(&f.places[i]):
+	case known && !isAfter(&at, &f.places[i]):
 		return false, nil
-	case f.position.keyed && (!known && len(f.places) > 0 || len(f.places) > 1):
+	case f.Position.Keyed && (!known && len(f.places) > 0 || len(f.places) > 1):
 		other := f.places[(i+1)%len(f.places)]
-		return false, fmt.Errorf("position.keyed is set, but the row also has messages from %q partition %d", other.source, other.partition)
-	case !known && len(appendPositionCell(nil, f.places))+len(at.source)+len(at.identity)+32 > maxPositionBytes-len(f.places)*10:
+		return false, fmt.Errorf("position.keyed is set, but the row also has messages from %q partition %d", other.Source, other.Partition)
+	case !known && len(appendPositionCell(nil, f.places))+len(at.Source)+len(at.Identity)+32 > maxPositionBytes-len(f.places)*10:
 		return false, fmt.Errorf("the row has messages from so many sources that its position cell would pass %d bytes", maxPositionBytes)
 	}
 	copy(f.trial, f.values)
-	for _, cell := range b.cellsOf(c) {
-		if column := &f.schema.Columns[cell.column]; column.Aggregate != schema.Plain {
-			total := &f.trial[f.slots[cell.column]]
-			if *total, err = f.combine(column, *total, b.at(cell.value())); err != nil {
+	for _, cell := range b.CellsOf(c) {
+		if column := &f.Schema.Columns[cell.Column]; column.Aggregate != schema.Plain {
+			total := &f.trial[f.slots[cell.Column]]
+			if *total, err = f.combine(column, *total, b.ValueOf(cell)); err != nil {
 				return false, fmt.Errorf("column %s: %w", column, err)
 			}
 		}
@@ -166,7 +167,7 @@ func (f *folder) end() []byte {
 	start = len(f.scratch)
 	f.scratch = appendPacked(f.scratch, position)
 	for i, value := range f.values {
-		if column := &f.schema.Columns[f.aggregates[i]]; value == nil && column.Aggregate == schema.Count {
+		if column := &f.Schema.Columns[f.aggregates[i]]; value == nil && column.Aggregate == schema.Count {
 			value, _ = column.Format.AppendCell(nil, zero)
 		}
 		f.scratch = appendPacked(f.scratch, value)

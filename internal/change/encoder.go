@@ -1,4 +1,4 @@
-package hbaseoutput
+package change
 
 import (
 	"context"
@@ -18,34 +18,6 @@ import (
 // maxChangeBytes keeps one message's cells within what a server takes in one request.
 const maxChangeBytes = 200 << 20
 
-type operation int
-
-const (
-	opUpsert  operation = iota
-	opUpdate            // an upsert that replaces an earlier one
-	opRetract           // the old image of an update
-	opDelete
-)
-
-func parseOperation(word string) (operation, error) {
-	switch word {
-	case "upsert", "+I":
-		return opUpsert, nil
-	case "+U":
-		return opUpdate, nil
-	case "-U":
-		return opRetract, nil
-	case "delete", "-D":
-		return opDelete, nil
-	}
-	for _, known := range []string{"upsert", "delete", "+I", "+U", "-U", "-D"} {
-		if strings.EqualFold(strings.TrimSpace(word), known) {
-			return parseOperation(known)
-		}
-	}
-	return 0, fmt.Errorf("the operation is %.20q; it must be upsert, delete, +I, +U, -U or -D", word)
-}
-
 // The reader's last values, after those of the columns and the key's parts.
 const (
 	stampValue = iota
@@ -57,12 +29,12 @@ const (
 
 var (
 	bigint         = codec.Format{Type: codec.Type{Kind: codec.BigInt}}
-	extraValueName = [extraValues]string{fieldTimestamp, fieldTTL, fieldPosition + "." + fieldSource, fieldPosition + "." + fieldSequence}
+	extraValueName = [extraValues]string{"timestamp", "ttl", "position.source", "position.sequence"}
 )
 
-// An encoder turns messages into changes. It is not safe for concurrent use.
-type encoder struct {
-	*settings
+// An Encoder turns messages into changes. It is not safe for concurrent use.
+type Encoder struct {
+	*Rules
 	maxCellBytes int
 	reader       *schema.Reader
 	members      *codec.Extractor // walks the object of a dynamic column
@@ -70,51 +42,51 @@ type encoder struct {
 	// These alias the reader's values.
 	columnValues, keyValues, extras []codec.Value
 
-	batch   *batch
-	change  change
+	batch   *Batch
+	change  Change
 	present []bool // by column: whether any message of the batch had its field
 }
 
-func newEncoder(s *settings, maxCellBytes int) *encoder {
+func NewEncoder(s *Rules, maxCellBytes int) *Encoder {
 	var sources []schema.Source
-	for i := range s.schema.Columns {
-		sources = append(sources, s.schema.Columns[i].Source)
+	for i := range s.Schema.Columns {
+		sources = append(sources, s.Schema.Columns[i].Source)
 	}
-	extras := [extraValues]schema.Source{stampValue: s.stamp, ttlValue: s.ttlSource}
-	if s.position != nil {
-		extras[sourceValue], extras[sequenceValue] = s.position.source, s.position.sequence
+	extras := [extraValues]schema.Source{stampValue: s.Stamp, ttlValue: s.TTLSource}
+	if s.Position != nil {
+		extras[sourceValue], extras[sequenceValue] = s.Position.Source, s.Position.Sequence
 	}
-	e := &encoder{
-		settings: s, maxCellBytes: maxCellBytes, members: codec.NewExtractor(nil), present: make([]bool, len(sources)),
-		reader: schema.NewReader(slices.Concat(sources, s.schema.KeySources, extras[:])),
+	e := &Encoder{
+		Rules: s, maxCellBytes: maxCellBytes, members: codec.NewExtractor(nil), present: make([]bool, len(sources)),
+		reader: schema.NewReader(slices.Concat(sources, s.Schema.KeySources, extras[:])),
 	}
 	values, firstExtra := e.reader.Values, len(e.reader.Values)-extraValues
 	e.columnValues, e.keyValues, e.extras = values[:len(sources)], values[len(sources):firstExtra], values[firstExtra:]
 	return e
 }
 
-// encode validates every message, so that a bad one is never merged with a good one.
-func (e *encoder) encode(messages service.MessageBatch) *batch {
+// Encode validates every message, so that a bad one is never merged with a good one.
+func (e *Encoder) Encode(messages service.MessageBatch) *Batch {
 	b := newBatch(messages)
-	if e.position != nil {
-		b.places = append(b.places, make([]place, len(messages))...)
+	if e.Position != nil {
+		b.Marks = append(b.Marks, make([]Mark, len(messages))...)
 	}
 	e.batch = b
 	clear(e.present)
 	for i, msg := range messages {
-		b.positions = append(b.positions, origin.Of(msg.Context()))
+		b.Positions = append(b.Positions, origin.Of(msg.Context()))
 		arena, cells := len(b.arena), len(b.cells)
-		e.change = change{message: int32(i)}
+		e.change = Change{Message: int32(i)}
 		switch changed, err := e.encodeMessage(msg); {
 		case errors.Is(err, context.Canceled): // a processor was cut short by shutdown, which is not the message's fault
-			b.fail(i, err)
+			b.Fail(i, err)
 		case err != nil:
 			b.arena, b.cells = b.arena[:arena], b.cells[:cells]
-			b.fail(i, &badMessage{error: fmt.Errorf("table %s: %w", e.tables[e.change.table], err)})
+			b.Fail(i, &BadMessage{Cause: fmt.Errorf("table %s: %w", e.Tables[e.change.table], err)})
 		case changed:
-			b.changes = append(b.changes, e.change)
+			b.Changes = append(b.Changes, e.change)
 		}
-		b.bytes += sizeOf(msg, len(b.arena)-arena)
+		b.Bytes += sizeOf(msg, len(b.arena)-arena)
 		if sample := min(16, len(messages)/2); i+1 == sample { // the rest are likely of the same size
 			rest := len(messages) - sample
 			b.arena, b.cells = reserve(b.arena, min(len(b.arena)*rest/sample, 32<<20)), reserve(b.cells, min(len(b.cells)*rest/sample, 2<<20))
@@ -141,7 +113,7 @@ func sizeOf(msg *service.Message, encoded int) int {
 	return len(body)
 }
 
-func (e *encoder) encodeMessage(msg *service.Message) (changed bool, err error) {
+func (e *Encoder) encodeMessage(msg *service.Message) (changed bool, err error) {
 	if err := msg.GetError(); err != nil {
 		return false, fmt.Errorf("a processor failed: %w", err)
 	}
@@ -149,7 +121,7 @@ func (e *encoder) encodeMessage(msg *service.Message) (changed bool, err error) 
 	switch {
 	case err != nil:
 		return false, err
-	case e.position != nil && op != opUpsert:
+	case e.Position != nil && op != opUpsert:
 		return false, errors.New("totals cannot be exact under an update or a delete, which would have to take back an earlier message")
 	case op == opRetract:
 		return false, nil
@@ -170,7 +142,7 @@ func (e *encoder) encodeMessage(msg *service.Message) (changed bool, err error) 
 	}
 	if op == opDelete {
 		e.change.deletesRow = true
-		e.change.size = uint32(len(e.schema.Columns)) * (hbase.CellOverhead + 16 + e.change.key.end - e.change.key.start)
+		e.change.size = uint32(len(e.Schema.Columns)) * (hbase.CellOverhead + 16 + e.change.key.end - e.change.key.start)
 		return true, nil
 	}
 	if err := e.encodeTTL(); err != nil {
@@ -179,19 +151,22 @@ func (e *encoder) encodeMessage(msg *service.Message) (changed bool, err error) 
 	if err := e.encodeCells(); err != nil {
 		return false, err
 	}
-	if e.position != nil {
+	if e.Position != nil {
 		return true, e.encodePlace()
 	}
 	return e.change.cells.end > e.change.cells.start, nil
 }
 
-func (e *encoder) nameSource(err error) error {
+// Present says, by column, whether any message of the last batch had its field.
+func (e *Encoder) Present() []bool { return e.present }
+
+func (e *Encoder) nameSource(err error) error {
 	failed, ok := errors.AsType[*schema.SourceError](err)
 	switch {
 	case !ok:
 		return err
 	case failed.Source < len(e.columnValues):
-		return fmt.Errorf("column %s: %w", &e.schema.Columns[failed.Source], err)
+		return fmt.Errorf("column %s: %w", &e.Schema.Columns[failed.Source], err)
 	case failed.Source < len(e.columnValues)+len(e.keyValues):
 		return fmt.Errorf("row key: %w", err)
 	default:
@@ -199,42 +174,42 @@ func (e *encoder) nameSource(err error) error {
 	}
 }
 
-func (e *encoder) operationOf(msg *service.Message) (operation, error) {
-	if e.operation != nil {
-		word, err := e.operation.TryString(msg)
+func (e *Encoder) operationOf(msg *service.Message) (Operation, error) {
+	if e.Operation != nil {
+		word, err := e.Operation.TryString(msg)
 		if err != nil {
-			return 0, fmt.Errorf("%s: %w", fieldOperation, schema.WithoutValues(err))
+			return 0, fmt.Errorf("operation: %w", schema.WithoutValues(err))
 		}
-		return parseOperation(word)
+		return ParseOperation(word)
 	}
 	if word, found := msg.MetaGet(origin.MetadataOperation); found {
-		return parseOperation(word)
+		return ParseOperation(word)
 	}
 	return opUpsert, nil
 }
 
 // encodeAddress finds the table, the row and the stamp.
-func (e *encoder) encodeAddress(msg *service.Message) (err error) {
-	if e.table != nil {
-		text, err := e.table.TryString(msg)
+func (e *Encoder) encodeAddress(msg *service.Message) (err error) {
+	if e.Table != nil {
+		text, err := e.Table.TryString(msg)
 		if err != nil {
 			return fmt.Errorf("table: %w", schema.WithoutValues(err))
 		}
-		i := slices.Index(e.tables, hbase.TableName(strings.TrimPrefix(text, "default:")))
+		i := slices.Index(e.Tables, hbase.TableName(strings.TrimPrefix(text, "default:")))
 		if i < 0 {
 			return fmt.Errorf("the message names table %.100q, which `tables` does not list", text)
 		}
 		e.change.table = uint16(i)
 	}
 	b, start := e.batch, len(e.batch.arena)
-	if b.arena, err = e.schema.Key.Append(b.arena, e.keyValues); errors.Is(err, codec.ErrNoKey) {
-		return fmt.Errorf("%w; it comes from %v", err, e.schema.KeySources)
+	if b.arena, err = e.Schema.Key.Append(b.arena, e.keyValues); errors.Is(err, codec.ErrNoKey) {
+		return fmt.Errorf("%w; it comes from %v", err, e.Schema.KeySources)
 	} else if err != nil {
 		return err
 	}
 	e.change.key = span{uint32(start), uint32(len(b.arena))}
-	if !e.stamp.IsZero() {
-		if e.change.stamp, err = e.number(stampValue, &e.stampFormat); err == nil && e.change.stamp < 0 {
+	if !e.Stamp.IsZero() {
+		if e.change.stamp, err = e.number(stampValue, &e.StampFormat); err == nil && e.change.stamp < 0 {
 			err = errors.New("timestamp: HBase takes none before 1970")
 		}
 	}
@@ -242,7 +217,7 @@ func (e *encoder) encodeAddress(msg *service.Message) (err error) {
 }
 
 // number reads one of the extra values, which must be there.
-func (e *encoder) number(which int, format *codec.Format) (int64, error) {
+func (e *Encoder) number(which int, format *codec.Format) (int64, error) {
 	if v := e.extras[which]; v.Form == codec.Absent || format.IsNull(v) {
 		return 0, fmt.Errorf("%s: the value is absent or null", extraValueName[which])
 	}
@@ -253,9 +228,9 @@ func (e *encoder) number(which int, format *codec.Format) (int64, error) {
 	return n, nil
 }
 
-func (e *encoder) encodeTTL() (err error) {
+func (e *Encoder) encodeTTL() (err error) {
 	if v := e.extras[ttlValue]; v.Form == codec.Absent || bigint.IsNull(v) {
-		e.change.ttl = e.ttl.Milliseconds()
+		e.change.ttl = e.TTL.Milliseconds()
 		return nil
 	}
 	if e.change.ttl, err = e.number(ttlValue, &bigint); err == nil && e.change.ttl <= 0 {
