@@ -11,7 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/connect/connect/internal/origin"
+	"github.com/connect/connect/internal/delivery"
 )
 
 // readUpsert reads a plain row. Flink can leave the key's fields out of the value, so the Kafka key supplies them.
@@ -43,7 +43,7 @@ func (w *worker) readUpsert(root value, e *event) error {
 }
 
 func (w *worker) readTombstone(e *event) error {
-	tombstone, _ := w.msg.MetaGet(origin.MetadataTombstone)
+	tombstone, _ := w.msg.MetaGet(delivery.MetadataTombstone)
 	switch {
 	case w.tombstones != tombstonesDelete:
 		return nil
@@ -96,7 +96,7 @@ func (w *worker) kafkaKeyFields() []member {
 }
 
 func (w *worker) kafkaKeyText() string {
-	text, _ := w.msg.MetaGet(origin.MetadataKey)
+	text, _ := w.msg.MetaGet(delivery.MetadataKey)
 	return text
 }
 

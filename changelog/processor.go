@@ -11,13 +11,15 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/connect/connect/internal/origin"
+	"github.com/connect/connect/internal/delivery"
+	"github.com/connect/connect/internal/plan"
 )
 
 func init() {
+	plan.Declare(plan.Processor, "changelog", spec(), plan.Always(plan.Halts|plan.Multiplies|plan.ReadsKey))
 	service.MustRegisterBatchProcessor("changelog", spec(),
-		func(conf *service.ParsedConfig, _ *service.Resources) (service.BatchProcessor, error) {
-			return newProcessor(conf)
+		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchProcessor, error) {
+			return newProcessor(conf, res)
 		})
 }
 
@@ -27,17 +29,21 @@ func init() {
 //  2. A message gives all of its rows, or itself with an error.
 type processor struct {
 	workers sync.Pool
+	flagger *delivery.Flagger
 }
 
-func newProcessor(conf *service.ParsedConfig) (*processor, error) {
+func newProcessor(conf *service.ParsedConfig, res *service.Resources) (*processor, error) {
 	s, err := parseSettings(conf)
 	if err != nil {
 		return nil, err
 	}
-	return &processor{workers: sync.Pool{New: func() any { return &worker{settings: s} }}}, nil
+	return &processor{
+		workers: sync.Pool{New: func() any { return &worker{settings: s} }},
+		flagger: delivery.NewFlagger(conf, res, false),
+	}, nil
 }
 
-func (p *processor) ProcessBatch(_ context.Context, batch service.MessageBatch) ([]service.MessageBatch, error) {
+func (p *processor) ProcessBatch(ctx context.Context, batch service.MessageBatch) ([]service.MessageBatch, error) {
 	w := p.workers.Get().(*worker)
 	defer p.workers.Put(w)
 	out := make(service.MessageBatch, 0, len(batch))
@@ -45,12 +51,13 @@ func (p *processor) ProcessBatch(_ context.Context, batch service.MessageBatch) 
 		if msg.GetError() != nil {
 			out = append(out, msg)
 		} else if err := w.convert(msg); err != nil {
-			msg.SetError(fmt.Errorf("changelog: %w", err))
+			p.flagger.Fail(msg, fmt.Errorf("changelog: %w", err))
 			out = append(out, msg)
 		} else {
 			out = w.appendMessages(out)
 		}
 	}
+	out = p.flagger.Pass(ctx, out)
 	if len(out) == 0 {
 		return nil, nil
 	}
@@ -109,7 +116,7 @@ func (w *worker) readMessage(e *event) error {
 	}
 	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
 	if len(data) == 0 {
-		if tombstone, _ := w.msg.MetaGet(origin.MetadataTombstone); tombstone == "false" && w.tombstones == tombstonesDelete {
+		if tombstone, _ := w.msg.MetaGet(delivery.MetadataTombstone); tombstone == "false" && w.tombstones == tombstonesDelete {
 			return errors.New("the record's value is empty, which is neither a row nor a tombstone")
 		}
 		return w.readTombstone(e)
@@ -133,7 +140,7 @@ func (w *worker) appendMessages(out service.MessageBatch) service.MessageBatch {
 	for _, r := range w.rows {
 		msg := w.msg.Copy()
 		msg.SetBytes(r.json)
-		msg.MetaSetMut(origin.MetadataOperation, operationNames[r.op])
+		msg.MetaSetMut(delivery.MetadataOperation, operationNames[r.op])
 		if w.event.millis != 0 {
 			msg.MetaSetMut("changelog_ts", w.event.millis)
 		}

@@ -16,7 +16,7 @@ import (
 func build(t testing.TB, yaml string) *processor {
 	conf, err := spec().ParseYAML("{"+yaml+"}", nil)
 	require.NoError(t, err)
-	p, err := newProcessor(conf)
+	p, err := newProcessor(conf, service.MockResources())
 	require.NoError(t, err)
 	return p
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/fields"
 )
 
@@ -29,7 +30,7 @@ func spec() *service.ConfigSpec {
 		Description("Each row has the metadata `changelog_op` (`+I`, `+U` or `-D`), which `hbase_upsert` obeys. Where "+
 			"the message has them, it also gets `changelog_ts` (epoch milliseconds), `changelog_database` and "+
 			"`changelog_table`. An update that changes the key becomes a delete and an insert. Heartbeats and DDL are "+
-			"skipped. A message that cannot be read is flagged with an error and passed on unchanged.").
+			"skipped. A message that cannot be read is a bad message: see `on_error`.").
 		Fields(
 			service.NewStringEnumField(fieldFormat, "debezium", "canal", "maxwell", "ogg", "upsert_kafka").
 				Description("The JSON format of the messages."),
@@ -60,6 +61,7 @@ func spec() *service.ConfigSpec {
 			service.NewStringField(fieldUnavailableValue).
 				Description("Debezium's placeholder for a large value that did not change. Such a field is left out.").
 				Default("__debezium_unavailable_value").Advanced(),
+			delivery.OnErrorField(),
 		)
 }
 

@@ -1,11 +1,15 @@
-// Package cli is the connect command: Benthos's own, with this build's defaults and subcommands.
+// Package cli is the connect command: Benthos's own, with this project's defaults, subcommands, plan and memory limit.
+// A build of your own gets all of these by calling Run, and has the components that it imports besides. This package and
+// those under plugins are the supported Go API.
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -26,26 +30,28 @@ var (
 	built   = "unknown"
 )
 
-// Run runs a command line and returns its exit status.
-func Run(ctx context.Context, args []string) int {
+var defaultPaths = []string{"connect.yaml", "/etc/connect/connect.yaml"}
+
+// Run runs a command line, such as os.Args, and returns its exit status. Options such as service.CLIOptSetBinaryName
+// override its own. Those that set the schema or a hook of `run` have no effect, since the plan needs them.
+func Run(ctx context.Context, args []string, options ...service.CLIOptFunc) int {
 	memory.TuneCollector()
 	renameInHelp()
-	if problems := lintColumns(args); len(problems) > 0 {
-		fmt.Fprintln(os.Stderr, strings.Join(problems, "\n"))
-		return 1
-	}
-	status, err := service.RunCLIToCode(ctx, append(planOptions(),
+	defer correctCreate(args)()
+	l := newLaunch(ctx)
+	status, err := service.RunCLIToCode(ctx, slices.Concat([]service.CLIOptFunc{
 		service.CLIOptSetArgs(args...),
 		service.CLIOptSetBinaryName(binaryName),
 		service.CLIOptSetProductName(binaryName),
 		service.CLIOptSetVersion(version, built),
 		service.CLIOptSetDocumentationURL(docsURL),
-		service.CLIOptSetDefaultConfigPaths("connect.yaml", "/etc/connect/connect.yaml"),
+		service.CLIOptSetDefaultConfigPaths(defaultPaths...),
 		service.CLIOptAddCommand(hbaseCommand()),
 		service.CLIOptAddCommand(fromFlinkCommand()),
-	)...)
-	if err != nil {
+	}, options, l.options())...)
+	if err := cmp.Or(err, l.finish()); err != nil {
 		fmt.Fprintln(os.Stderr, err)
+		return cmp.Or(status, 1)
 	}
 	return status
 }

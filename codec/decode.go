@@ -53,7 +53,7 @@ func (f *Format) appendStoredJSON(dst, cell []byte) ([]byte, error) {
 	case f.Kind == Bytes:
 		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), cell), '"'), nil
 	case f.AsText:
-		if cell, err = f.appendBinary(nil, Value{Raw, cell}); err != nil {
+		if cell, err = f.appendBinary(nil, Value{Form: Raw, Data: cell}); err != nil {
 			return dst, err
 		}
 	}

@@ -12,6 +12,7 @@ var (
 	errNotBoolean = errors.New("not a boolean; use true, false, 1 or 0")
 	errNotBase64  = errors.New("not base64")
 	errNotUTF8    = errors.New("not valid UTF-8")
+	errRounded    = errors.New("a step such as `.number()` or `jmespath` has made it a float, and past 2^53 that is no exact number")
 	errTree       = errors.New("an object or array fits only a STRING")
 )
 
@@ -67,6 +68,9 @@ func (f *Format) appendValue(dst []byte, v Value) ([]byte, error) {
 }
 
 func (f *Format) appendBinary(dst []byte, v Value) ([]byte, error) {
+	if v.Rounded && f.Kind != Float && f.Kind != Double {
+		return dst, errRounded
+	}
 	if v.Form == Tree {
 		if f.Kind != String {
 			return dst, errTree

@@ -152,13 +152,13 @@ func (e *Extractor) nearest(i int) *pathNode {
 func (e *Extractor) valueOf(raw []byte) Value {
 	switch raw[0] {
 	case '"':
-		return Value{Text, e.walker.Unquote(raw)}
+		return Value{Form: Text, Data: e.walker.Unquote(raw)}
 	case 'n':
 		return Value{Form: Null}
 	case '{', '[':
-		return Value{Tree, raw}
+		return Value{Form: Tree, Data: raw}
 	default:
-		return Value{Literal, raw}
+		return Value{Form: Literal, Data: raw}
 	}
 }
 
@@ -176,7 +176,9 @@ func (e *Extractor) Members(object Value, visit func(name []byte, v Value) error
 		if value == (Span{}) {
 			break
 		}
-		if err := visit(name, e.valueOf(e.walker.Bytes(value))); err != nil {
+		member := e.valueOf(e.walker.Bytes(value))
+		member.Rounded = object.Rounded && member.Form != Text
+		if err := visit(name, member); err != nil {
 			return err
 		}
 	}

@@ -14,8 +14,8 @@ import (
 func TestExtract(t *testing.T) {
 	doc := "\ufeff" + ` {"a":{"b":1},"a":{"c":"x\ty"},"n":null,"l":[5,{"k":true}],"d.e":2,"\u0071":[]}` + "\r\n"
 	for text, want := range map[string]Value{
-		"a.c": {Text, []byte("x\ty")}, "a.b": {}, "a": {Tree, []byte(`{"c":"x\ty"}`)}, "n.deep.er": {Form: Null}, "missing.x": {},
-		"l.1.k": {Literal, []byte("true")}, "l.2": {}, "l.0.x": {}, "d~1e": {Literal, []byte("2")}, "q": {Tree, []byte("[]")},
+		"a.c": {Form: Text, Data: []byte("x\ty")}, "a.b": {}, "a": {Form: Tree, Data: []byte(`{"c":"x\ty"}`)}, "n.deep.er": {Form: Null}, "missing.x": {},
+		"l.1.k": {Form: Literal, Data: []byte("true")}, "l.2": {}, "l.0.x": {}, "d~1e": {Form: Literal, Data: []byte("2")}, "q": {Form: Tree, Data: []byte("[]")},
 	} {
 		path, err := ParsePath(text)
 		require.NoError(t, err)

@@ -122,7 +122,7 @@ func TestEveryStringSurvivesAnyNullLiteral(t *testing.T) {
 	text := rapid.StringOfN(rapid.SampledFrom([]rune("nul\x00")), 0, 6, -1)
 	rapid.Check(t, func(t *rapid.T) {
 		f, s := &Format{NullLiteral: text.Draw(t, "literal")}, text.Draw(t, "s")
-		cell, err := f.AppendCell(nil, Value{Text, []byte(s)})
+		cell, err := f.AppendCell(nil, Value{Form: Text, Data: []byte(s)})
 		require.NoError(t, err)
 		json, err := f.AppendJSON(nil, cell)
 		require.NoError(t, err)
@@ -241,7 +241,7 @@ func FuzzCell(f *testing.F) {
 			_, err := encode(format, valueOf(t, string(json)))
 			require.NoError(t, err, "what was read can be written")
 		}
-		if cell, err := encode(format, Value{Raw, data}); err == nil {
+		if cell, err := encode(format, Value{Form: Raw, Data: data}); err == nil {
 			require.NoError(t, format.Check(cell), "what was written can be read")
 		}
 	})

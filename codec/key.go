@@ -94,6 +94,9 @@ func (k *Key) Append(dst []byte, values []Value) ([]byte, error) {
 		if values[i].Form == Absent || k.parts[i].IsNull(values[i]) {
 			return dst, ErrNoKey
 		}
+		if k.parts[i].Kind == String && IsRepaired(values[i].Data) {
+			return dst, k.partError(i, ErrRepaired)
+		}
 		start := len(out)
 		var err error
 		if out, err = k.parts[i].append(out, values[i]); err != nil {

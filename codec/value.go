@@ -1,6 +1,9 @@
 package codec
 
-import "bytes"
+import (
+	"bytes"
+	"errors"
+)
 
 // A Form says what a Value's Data holds.
 type Form uint8
@@ -18,8 +21,17 @@ const (
 // A Value is one input value, before it has a type. The zero Value is absent.
 type Value struct {
 	Form Form
-	Data []byte
+	// Rounded says that the value is or holds a float of 2^53 or more, which stands for any of several whole numbers.
+	Rounded bool
+	Data    []byte
 }
+
+// ErrRepaired is the error for a name or a key that IsRepaired.
+var ErrRepaired = errors.New("it holds U+FFFD, which a step such as `mapping` puts in place of bytes that are not UTF-8, " +
+	"so different keys could give the same text; convert the data to UTF-8 first")
+
+// IsRepaired reports whether text holds the character that stands for bytes which were not UTF-8.
+func IsRepaired(text []byte) bool { return bytes.Contains(text, []byte("\ufffd")) }
 
 // trim removes the spaces that people leave around numbers and times.
 func trim(data []byte) []byte {

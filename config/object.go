@@ -49,7 +49,9 @@ func (o object) text(name string) string {
 // source reads a value source, which may be missing.
 func (o object) source() (source schema.Source, err error) {
 	field, metadata, mapping := o.text(fieldField), o.text(fieldMetadata), o.text(fieldMapping)
-	switch {
+	switch literalErr := cmp.Or(fields.CheckLiteral(field), fields.CheckLiteral(metadata)); {
+	case literalErr != nil:
+		err = fmt.Errorf("%w; use `mapping`", literalErr)
 	case min(len(field), 1)+min(len(metadata), 1)+min(len(mapping), 1) > 1:
 		err = errors.New("set only one of field, metadata and mapping")
 	case field != "":

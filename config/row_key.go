@@ -60,7 +60,7 @@ func readRowKey(f *fields.Reader, s *schema.Schema) {
 		salt.Parts = cmp.Or(f.Count(1, fieldRowKey, fieldSalt, fieldParts), len(parts))
 	}
 	s.KeySources = sources
-	s.Key, err = codec.NewKey(parts, f.String(fieldRowKey, fieldSeparator), salt)
+	s.Key, err = codec.NewKey(parts, f.Literal(fieldRowKey, fieldSeparator), salt)
 	f.Check(path, err)
 }
 

@@ -97,7 +97,7 @@ func CheckFamily(name string) error {
 	if !familyPattern.MatchString(name) || len(name) > 127 {
 		return errors.New("a family's name has 1 to 127 bytes, no colon or slash, and no leading dot")
 	}
-	return nil
+	return fields.CheckLiteral(name)
 }
 
 // CheckColumn checks one column's settings on their own.
@@ -114,6 +114,9 @@ type columnParser struct {
 
 func (p *columnParser) parse(family, qualifier string, settings any) (c schema.Column, err error) {
 	c = schema.Column{Family: []byte(family), Qualifier: []byte(qualifier), Dynamic: qualifier == dynamicQualifier}
+	if err := fields.CheckLiteral(qualifier); err != nil {
+		return c, fmt.Errorf("%w; for qualifiers that come from a message, use \"*\" with a `mapping` that makes an object", err)
+	}
 	if name, short := settings.(string); short {
 		settings = map[string]any{fieldType: name}
 	}

@@ -46,7 +46,6 @@ func ReadSource(f *fields.Reader, path ...string) schema.Source {
 	}
 	block, err := asObject(f.Tree(path...), "a value source, such as { field: name }")
 	f.Check(path, err)
-	f.Check(path, block.allow(fieldField, fieldMetadata, fieldMapping, fieldUnit))
 	source, err := block.source()
 	if err == nil && source.IsZero() {
 		err = errNoSource

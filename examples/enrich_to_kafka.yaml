@@ -23,9 +23,14 @@ pipeline:
         cache: { max_rows: 500000, expire_after_write: 10m }
 
 output:
-  # An order whose lookup failed halts its partition instead of going on without a customer.
-  reject_errored:
-    redpanda:
-      seed_brokers: ["${KAFKA:localhost:9092}"]
-      topic: enriched_orders
-      key: ${! @kafka_key }
+  redpanda:
+    seed_brokers: ["${KAFKA:localhost:9092}"]
+    topic: enriched_orders
+    key: ${! @kafka_key }
+    # An order that cannot be joined goes here, with its cause and its offset as
+    # headers. Without dead_letter, its partition would halt at it.
+    dead_letter:
+      redpanda:
+        seed_brokers: ["${KAFKA:localhost:9092}"]
+        topic: rejected_orders
+        key: ${! @kafka_key }

@@ -2,6 +2,7 @@ package hbaseinput
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -11,9 +12,9 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/hbase"
 	"github.com/connect/connect/internal/memory"
-	"github.com/connect/connect/internal/plan"
 	"github.com/connect/connect/internal/wait"
 	"github.com/connect/connect/resources"
 )
@@ -22,11 +23,10 @@ const (
 	pageRows         = 2000
 	pageBytes        = 512 << 10
 	progressInterval = 10 * time.Second
-	nackPause        = time.Second
 	loggedMisfits    = 10
 )
 
-// A page is the rows of one batch, kept until it is acknowledged.
+// A page is the rows of one batch.
 type page struct {
 	bodies []byte
 	rows   []pageRow
@@ -47,11 +47,12 @@ type input struct {
 	scanned    *service.MetricCounter
 	noMetadata bool
 
-	pages  chan *page
-	budget int64
-	room   *semaphore.Weighted // held by the pages that are not acknowledged
-	ended  chan struct{}       // closed once every page is acknowledged, or the scan has failed with err
-	err    error
+	source    *delivery.Source
+	backlog   *delivery.Backlog
+	partition *delivery.Partition
+	budget    int64
+	room      *semaphore.Weighted // held by the pages that are not acknowledged
+	ended     chan struct{}       // closed once every page is acknowledged, or the scan has failed
 
 	rows, misfits atomic.Int64
 	life          context.Context
@@ -68,10 +69,22 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (service.Batch
 	if err != nil {
 		return nil, err
 	}
+	source := delivery.NewSource(conf, res)
+	source.BeginJob("its scan of table " + string(s.table))
 	in := &input{
-		settings: s, table: client.Table(s.table), release: release, log: res.Logger(), scanned: res.Metrics().NewCounter("hbase_rows_scanned"),
-		pages: make(chan *page), budget: int64(memory.Budget() / 2), ended: make(chan struct{}), noMetadata: plan.For(res).NoMetadata,
+		settings:   s,
+		table:      client.Table(s.table),
+		release:    release,
+		log:        res.Logger(),
+		scanned:    res.Metrics().NewCounter("hbase_rows_scanned"),
+		noMetadata: source.Advice().NoMetadata,
+		source:     source,
+		// One page waits, and room bounds those that are out.
+		backlog: delivery.NewBacklog(source, delivery.BacklogOptions{MaxCost: 1, Flagger: delivery.NewFlagger(conf, res, false)}),
+		budget:  int64(memory.Budget() / 2),
+		ended:   make(chan struct{}),
 	}
+	in.partition = in.backlog.Begin(string(s.table))
 	in.room = semaphore.NewWeighted(in.budget)
 	in.life, in.end = context.WithCancel(context.Background())
 	return in, nil
@@ -83,7 +96,7 @@ func (in *input) Connect(ctx context.Context) error {
 	}
 	in.work.Go(func() {
 		defer close(in.ended)
-		in.err = in.scanAll(in.life)
+		in.backlog.End(in.scanAll(in.life))
 	})
 	in.work.Go(in.logProgress)
 	return nil
@@ -96,7 +109,9 @@ func (in *input) scanAll(ctx context.Context) (err error) {
 	} else {
 		err = in.table.ScanInParallel(ctx, in.scan, in.parallelism, hbase.Forever, in.scanPiece)
 	}
-	if err != nil {
+	if errors.Is(err, delivery.ErrHalted) {
+		return nil // The backlog knows why.
+	} else if err != nil {
 		return fmt.Errorf("the scan of table %s stopped short: %w", in.table.Name(), err)
 	}
 	if err := in.room.Acquire(ctx, in.budget); err != nil {
@@ -104,9 +119,9 @@ func (in *input) scanAll(ctx context.Context) (err error) {
 	}
 	in.log.Infof("Scanned %d rows of table %s in %s", in.rows.Load(), in.table.Name(), time.Since(start).Round(time.Millisecond))
 	if n := in.misfits.Load(); n > 0 {
-		in.log.Errorf("%d of them did not fit the schema, and were flagged with an error", n)
+		in.log.Errorf("%d of them did not fit the schema", n)
 	}
-	return service.ErrEndOfInput
+	return nil
 }
 
 func (in *input) logProgress() {
@@ -142,7 +157,8 @@ func (in *input) add(p *page, row hbase.Row) {
 		key := hbase.FormatKey(row.Key)
 		r.err = fmt.Errorf("table %s: %w", in.table.Name(), r.err)
 		p.bodies, _ = jsontext.AppendQuote(append(p.bodies, `{"row_key":`...), key)
-		if p.bodies = append(p.bodies, '}'); in.misfits.Add(1) <= loggedMisfits {
+		p.bodies = append(p.bodies, '}')
+		if in.misfits.Add(1) <= loggedMisfits {
 			in.log.Errorf("Row %.200s does not fit the schema: %v", key, r.err)
 		}
 	}
@@ -160,26 +176,19 @@ func (in *input) offer(ctx context.Context, p *page) error {
 	}
 	in.rows.Add(int64(len(p.rows)))
 	in.scanned.Incr(int64(len(p.rows)))
-	select {
-	case in.pages <- p:
+	cost := in.cost(p)
+	err := in.backlog.Write(ctx, in.partition, in.messages(p), func(context.Context, error) error {
+		in.room.Release(cost)
 		return nil
-	case <-ctx.Done():
-		return ctx.Err()
+	})
+	if err != nil {
+		in.room.Release(cost)
 	}
+	return err
 }
 
 func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
-	select {
-	case p := <-in.pages:
-		return in.messages(p), func(_ context.Context, nack error) error {
-			in.settle(p, nack)
-			return nil
-		}, nil
-	case <-in.ended:
-		return nil, nil, in.err
-	case <-ctx.Done():
-		return nil, nil, ctx.Err()
-	}
+	return in.backlog.Read(ctx)
 }
 
 func (in *input) messages(p *page) service.MessageBatch {
@@ -196,24 +205,9 @@ func (in *input) messages(p *page) service.MessageBatch {
 	return batch
 }
 
-// settle offers a nacked page again. Pages hold different rows, so their order does not matter.
-func (in *input) settle(p *page, nack error) {
-	if nack == nil {
-		in.room.Release(in.cost(p))
-		return
-	}
-	in.work.Go(func() {
-		_ = wait.Sleep(in.life, nackPause)
-		select {
-		case in.pages <- p:
-		case <-in.life.Done():
-		}
-	})
-}
-
-func (in *input) Close(context.Context) error {
+func (in *input) Close(ctx context.Context) error {
+	defer in.release()
 	in.end()
-	in.work.Wait()
-	in.release()
-	return nil
+	in.source.Close()
+	return wait.Group(ctx, &in.work)
 }

@@ -21,7 +21,7 @@ func open(t *testing.T) service.BatchInput {
 	server.Put("t", "a", "f:s", "text")
 	server.Put("t", "b\xff", "f:s", "text")
 	server.Put("t", "c", "f:n", "\x07")
-	conf, err := spec().ParseYAML(fmt.Sprintf(`{bootstrap_servers: %q, table: t, row_key: {field: k}, families: {f: {s: STRING, n: TINYINT}}}`, server.Addr), nil)
+	conf, err := spec().ParseYAML(fmt.Sprintf(`{bootstrap_servers: %q, table: t, replay: true, on_error: flag, row_key: {field: k}, families: {f: {s: STRING, n: TINYINT}}}`, server.Addr), nil)
 	require.NoError(t, err)
 	in, err := newInput(conf, service.MockResources())
 	require.NoError(t, err)
@@ -52,6 +52,5 @@ func TestCloseEndsAScanThatIsUnderWay(t *testing.T) {
 	_, _, err := in.ReadBatch(t.Context())
 	require.NoError(t, err)
 	require.NoError(t, in.Close(t.Context()))
-	_, _, err = in.ReadBatch(t.Context())
-	require.ErrorContains(t, err, "canceled")
+	require.Error(t, in.(*input).life.Err(), "and TestMain finds any goroutine that is left")
 }

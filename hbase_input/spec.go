@@ -9,8 +9,10 @@ import (
 
 	"github.com/connect/connect/codec"
 	"github.com/connect/connect/config"
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/fields"
 	"github.com/connect/connect/internal/hbase"
+	"github.com/connect/connect/internal/plan"
 	"github.com/connect/connect/internal/schema"
 )
 
@@ -35,8 +37,8 @@ func spec() *service.ConfigSpec {
 		Summary("Reads an HBase table once, a JSON message for each row, and then ends.").
 		Description("Each row comes once, through moves, splits and failed servers. A message has the key's parts and the declared "+
 			"cells that exist, so writing it back adds none; a row with none of them is left out. The metadata `"+metadataTimestamp+
-			"` is the latest stamp among its cells, in milliseconds. A row that does not fit the schema is logged, and comes as "+
-			"its `row_key` alone, flagged with the error.").
+			"` is the latest stamp among its cells, in milliseconds. A row that does not fit the schema is a bad message, which "+
+			"holds its `row_key` alone: see `on_error`.").
 		Fields(config.ConnectionFields()...).
 		Field(config.TableField()).
 		Fields(config.SchemaFields()...).
@@ -51,10 +53,13 @@ func spec() *service.ConfigSpec {
 			service.NewIntField(fieldLimit).Optional().Description("Only the first rows, this many. They are read in order."),
 			service.NewIntField(fieldParallelism).Default(4).Advanced().
 				Description("How many regions are read at once. With 1, rows come in key order."),
+			delivery.OnErrorField(),
+			delivery.ReplayField(),
 		)
 }
 
 func init() {
+	plan.Declare(plan.Input, name, spec(), plan.Always(plan.GivesPositions|plan.Unordered|plan.Replays))
 	service.MustRegisterBatchInput(name, config.LintWith(name, spec(), parseSettings), newInput)
 }
 

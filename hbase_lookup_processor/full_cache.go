@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -64,7 +65,16 @@ func (c *fullCache) find(ctx context.Context, keys *keyList, wanted []int32, res
 	for _, i := range wanted {
 		results[i] = result{current.rows[string(keys.at(i))], current.misfits[string(keys.at(i))]}
 	}
-	c.metrics.hits.Incr(int64(len(wanted)))
+	asked := len(wanted)
+	// A partition may halt at these, and must go on once the row is added or mended, so the copy's answer will not do.
+	doubted := slices.DeleteFunc(wanted, func(i int32) bool {
+		return results[i].err == nil && (results[i].row != nil || c.table.settings.onMissing != missingError)
+	})
+	c.metrics.hits.Incr(int64(asked - len(doubted)))
+	if len(doubted) > 0 {
+		c.metrics.misses.Incr(int64(len(doubted)))
+		c.table.find(ctx, keys, doubted, results)
+	}
 }
 
 func (c *fullCache) run(ctx context.Context) {

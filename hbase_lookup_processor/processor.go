@@ -10,7 +10,9 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/connect/connect/codec"
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/schema"
+	"github.com/connect/connect/internal/wait"
 	"github.com/connect/connect/resources"
 )
 
@@ -50,6 +52,8 @@ type processor struct {
 	readers sync.Pool // of *schema.Reader
 	failed  *service.MetricCounter
 	missErr error
+	flagger *delivery.Flagger
+	unused  *schema.UnusedFields // the key's parts
 
 	opened  chan struct{} // closed once the table has been checked
 	end     context.CancelFunc
@@ -71,6 +75,12 @@ func newProcessor(conf *service.ParsedConfig, res *service.Resources) (service.B
 		failed: res.Metrics().NewCounter("hbase_lookups_failed"), missErr: fmt.Errorf("table %s has no row for the message's key", s.table),
 	}
 	p.failed.Incr(0)
+	p.flagger = delivery.NewFlagger(conf, res, s.target == nil)
+	var uses []string
+	for _, source := range s.schema.KeySources {
+		uses = append(uses, fmt.Sprintf("%s, for the row key of table %s", source, s.table))
+	}
+	p.unused = schema.NewUnusedFields(uses, res.Logger())
 	sources := s.schema.KeySources
 	if s.target != nil {
 		sources = append(slices.Clip(sources), schema.Source{Field: s.target})
@@ -106,19 +116,19 @@ type job struct {
 	keys     keyList
 	slots    []codec.Slot
 	results  []result
+	present  []bool // by key part: whether any message had it
 	passes   []bool // blank or already failed, and so left as it is
 }
 
 func (p *processor) ProcessBatch(ctx context.Context, messages service.MessageBatch) ([]service.MessageBatch, error) {
 	select {
 	case <-p.opened:
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	case <-ctx.Done(): // Each key then fails, which halts its partition.
 	}
 	n := len(messages)
 	j := &job{messages: messages, slots: make([]codec.Slot, n), results: make([]result, n), passes: make([]bool, n)}
 	p.finder.find(ctx, &j.keys, p.readKeys(j), j.results)
-	if joined := p.join(j); len(joined) > 0 {
+	if joined := p.flagger.Pass(ctx, p.join(j)); len(joined) > 0 {
 		return []service.MessageBatch{joined}, nil
 	}
 	return nil, nil
@@ -130,17 +140,23 @@ func (p *processor) readKeys(j *job) (wanted []int32) {
 	defer p.readers.Put(reader)
 	wanted, j.keys.ends = make([]int32, 0, len(j.messages)), make([]uint32, len(j.messages))
 	j.keys.bytes = make([]byte, 0, 16*len(j.messages))
+	j.present = make([]bool, len(p.schema.KeySources))
+	keyless := 0
 	for i, msg := range j.messages {
-		if j.passes[i] = msg.GetError() != nil; !j.passes[i] {
+		j.passes[i] = msg.GetError() != nil
+		if !j.passes[i] {
 			switch err := p.readKey(j, i, reader); {
 			case err == nil:
 				wanted = append(wanted, int32(i))
 			case !errors.Is(err, codec.ErrNoKey):
 				j.results[i].err = fmt.Errorf("table %s: %w", p.table, err)
+			case !j.passes[i]:
+				keyless++
 			}
 		}
 		j.keys.ends[i] = uint32(len(j.keys.bytes))
 	}
+	p.unused.Observe(j.present, len(wanted)+keyless)
 	return wanted
 }
 
@@ -153,8 +169,16 @@ func (p *processor) readKey(j *job, i int, reader *schema.Reader) (err error) {
 	if err != nil {
 		return err
 	}
+	for part := range j.present {
+		value := &reader.Values[part]
+		j.present[part] = j.present[part] || value.Form != codec.Absent
+		if value.Form == codec.Tree {
+			return fmt.Errorf("row key: %s is an array or an object, which names no one row", p.schema.KeySources[part])
+		}
+	}
 	j.keys.bytes, err = p.schema.Key.Append(j.keys.bytes, reader.Values)
-	if j.passes[i] = reader.Blank && (p.target != nil || err != nil); j.passes[i] {
+	j.passes[i] = reader.Blank && (p.target != nil || err != nil)
+	if j.passes[i] {
 		return codec.ErrNoKey
 	}
 	return err
@@ -168,14 +192,18 @@ func (p *processor) join(j *job) service.MessageBatch {
 		switch r := j.results[i]; {
 		case j.passes[i]:
 		case r.err != nil:
-			msg.SetError(r.err)
+			p.flagger.Fail(msg, r.err)
 			failures++
 		case r.row == nil && p.onMissing == missingDrop:
 			continue
 		case r.row == nil && p.onMissing == missingError:
-			msg.SetError(p.missErr)
+			p.flagger.Fail(msg, p.missErr)
 		case p.target == nil:
 			msg.SetBytes(orNull(r.row))
+		case schema.NeedsTree(msg):
+			if err := schema.SetInTree(msg, p.target, orNull(r.row)); err != nil {
+				p.flagger.Fail(msg, err)
+			}
 		default:
 			doc, _ := msg.AsBytes()
 			if need := len(doc) + len(r.row) + p.splicer.Overhead(); cap(chunk)-len(chunk) < need {
@@ -202,9 +230,9 @@ func orNull(row []byte) []byte {
 	return row
 }
 
-func (p *processor) Close(context.Context) error {
+func (p *processor) Close(ctx context.Context) error {
+	defer p.release()
 	p.end()
-	p.work.Wait()
-	p.release()
-	return nil
+	p.unused.Warn()
+	return wait.Group(ctx, &p.work)
 }

@@ -10,9 +10,11 @@ import (
 
 	"github.com/connect/connect/codec"
 	"github.com/connect/connect/config"
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/fields"
 	"github.com/connect/connect/internal/hbase"
 	"github.com/connect/connect/internal/memory"
+	"github.com/connect/connect/internal/plan"
 	"github.com/connect/connect/internal/schema"
 )
 
@@ -22,6 +24,7 @@ const (
 	fieldTarget            = "target"
 	fieldOnMissing         = "on_missing"
 	fieldMaxRetries        = "max_retries"
+	fieldStaleReads        = "stale_reads"
 	fieldCache             = "cache"
 	fieldMaxRows           = "max_rows"
 	fieldMaxBytes          = "max_bytes"
@@ -51,7 +54,8 @@ func spec() *service.ConfigSpec {
 			service.NewStringField(fieldTarget).Optional().Example("customer").
 				Description("The dot path that gets the row. Unset, the row replaces the message, for use inside `branch`."),
 			service.NewStringField(fieldOnMissing).Default(missingKeep).
-				Description("`keep` sets the target to null (a left join), `drop` removes the message (an inner join), and `error` flags it."),
+				Description("`keep` sets the target to null (a left join), `drop` removes the message (an inner join), and `error` makes it a bad "+
+					"message. With `error`, no miss is cached."),
 			service.NewObjectField(fieldCache,
 				service.NewIntField(fieldMaxRows).Optional().Description("The most rows to keep; the least recently used go first."),
 				service.NewStringField(fieldMaxBytes).Optional().Example("256MB").
@@ -64,12 +68,30 @@ func spec() *service.ConfigSpec {
 					Description("With `full`, the time between reloads, which run in the background and need room for a second copy. Unset, there are none."),
 			).Optional().Description("Off unless a limit, an expiry or `full` is set."),
 			service.NewIntField(fieldMaxRetries).Optional().Advanced().
-				Description("After this many retries a message is flagged with an error. Unset, an outage is waited out."),
+				Description("After this many retries a message counts as bad. Unset, an outage is waited out."),
+			service.NewBoolField(fieldStaleReads).Default(false).Advanced().
+				Description("Accepts a lookup of columns that the same pipeline writes, which misses the writes that are still on their way. "+
+					"Otherwise that is refused."),
+			delivery.OnErrorField(),
 		)
 }
 
 func init() {
+	plan.Declare(plan.Processor, name, spec(), traits)
 	service.MustRegisterBatchProcessor(name, config.LintWith(name, spec(), parseSettings), newProcessor)
+}
+
+func traits(conf *service.ParsedConfig) (plan.Traits, error) {
+	s, err := parseSettings(conf)
+	if err != nil {
+		return plan.Traits{}, err
+	}
+	f := fields.NewReader(conf)
+	return plan.Traits{
+		Does:       plan.Halts | plan.Varies | config.Reading(s.schema.KeySources),
+		Reads:      config.CellsOf(f, []hbase.TableName{s.table}, s.schema),
+		StaleReads: f.Bool(fieldStaleReads),
+	}, f.Err()
 }
 
 type settings struct {
@@ -99,10 +121,12 @@ func parseSettings(conf *service.ParsedConfig) (*settings, error) {
 		cache:      parseCache(f),
 	}
 	s.schema, s.renderer = config.ReadRenderedSchema(f, schema.Joined)
-	if conf.Contains(fieldMaxRetries) {
+	// A partition that halts at a miss must see the row once it is added.
+	s.cache.cacheMissing = s.cache.cacheMissing && s.onMissing != missingError
+	if f.Has(fieldMaxRetries) {
 		s.maxRetries = f.Count(0, fieldMaxRetries)
 	}
-	if target := f.String(fieldTarget); target != "" && target != "." {
+	if target := f.Literal(fieldTarget); target != "" && target != "." {
 		var err error
 		s.target, err = codec.ParsePath(target)
 		f.Check([]string{fieldTarget}, err)

@@ -54,8 +54,8 @@ func (b bounds) narrow(newer bounds) bounds {
 //
 //  1. A stamp is at or above HBase's clock when it is taken, so it passes every write that came before: ours, another
 //     client's, or that of a partition's previous owner.
-//  2. It is handed out only once HBase's clock has reached the second of those, so that no cell is in the future.
-//     A later put wins a tie, and a later delete hides it.
+//  2. next returns a stamp T only after HBase's clock has reached T+1, the stamp of the flush's puts. So no cell is in
+//     the future: a later put wins a tie, and a later delete hides it.
 type clock struct {
 	read       func(ctx context.Context, limit int) (hbase.ClockReading, error) // nil to trust the local clock
 	log        *service.Logger
@@ -86,7 +86,8 @@ func (c *clock) renew(ctx context.Context, limit int) error {
 	reading, err := c.read(ctx, limit)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch c.renewing = false; {
+	c.renewing = false
+	switch {
 	case err != nil:
 	case c.known.at.IsZero():
 		c.known = boundsOf(reading)

@@ -12,7 +12,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/connect/connect/internal/change"
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/hbase"
+	"github.com/connect/connect/internal/plan"
 	"github.com/connect/connect/internal/totals"
 )
 
@@ -30,8 +32,6 @@ type flusher struct {
 	*settings
 	tables  []*hbase.Table
 	queue   *queue
-	rejects *rejects
-	halts   halts
 	clock   *clock
 	totals  *totals.Store // nil without aggregates
 	log     *service.Logger
@@ -39,8 +39,8 @@ type flusher struct {
 	work    sync.WaitGroup // the flushes in flight and the clock's upkeep; awaited by run
 }
 
-func newFlusher(s *settings, client *hbase.Client, q *queue, r *rejects, log *service.Logger, m *metrics) *flusher {
-	f := &flusher{settings: s, queue: q, rejects: r, log: log, metrics: m, halts: newHalts(s, r.hasOutput())}
+func newFlusher(s *settings, client *hbase.Client, q *queue, advice plan.OutputAdvice, log *service.Logger, m *metrics) *flusher {
+	f := &flusher{settings: s, queue: q, log: log, metrics: m}
 	for _, name := range s.Tables {
 		f.tables = append(f.tables, client.Table(name))
 	}
@@ -51,7 +51,7 @@ func newFlusher(s *settings, client *hbase.Client, q *queue, r *rejects, log *se
 		}
 	}
 	if s.Position != nil {
-		f.totals = totals.NewStore(&s.Rules, f.tables, f, log)
+		f.totals = totals.NewStore(&s.Rules, f.tables, f, advice, log)
 	}
 	return f
 }
@@ -66,13 +66,16 @@ func (f *flusher) run(ctx context.Context) {
 		slots = make(chan struct{}, 1)
 	}
 	for {
-		slots <- struct{}{}
+		select {
+		case slots <- struct{}{}:
+		case <-ctx.Done():
+			return
+		}
 		batches := f.queue.take(ctx)
 		if batches == nil {
 			return
 		}
 		start := time.Now()
-		f.halts.apply(batches)
 		store, err := f.prepare(ctx, batches)
 		if err != nil {
 			return
@@ -92,10 +95,14 @@ func (f *flusher) prepare(ctx context.Context, batches []*change.Batch) (store f
 	if f.totals != nil {
 		return func() error { return f.totals.Write(ctx, batches) }, nil
 	}
-	stamp, err := f.stampAndFence(ctx, batches)
+	stamp, err := f.Fence(ctx, batches)
 	return func() error {
 		return f.eachTable(batches, func(table *hbase.Table, groups *change.Rows) error {
-			return f.write(ctx, table, &change.Merged{Rows: groups, Rules: &f.Rules, Stamp: stamp})
+			rows := &change.Merged{Rows: groups, Rules: &f.Rules, Stamp: stamp}
+			if f.Expires() {
+				rows.KeepsOneVersion = table.KeepsOneVersion
+			}
+			return f.write(ctx, table, rows)
 		})
 	}, err
 }
@@ -134,7 +141,7 @@ func (f *flusher) isolate(ctx context.Context, table *hbase.Table, rows *change.
 		trial.Rows = rows.Only(append([]int32{ref}, accepted...))
 		err := table.Mutate(ctx, &trial).Failed[0]
 		if _, rejected := errors.AsType[*hbase.RejectedError](err); rejected {
-			rows.Reject(ref, fmt.Errorf("table %s: %w", table.Name(), err))
+			rows.Reject(ref, delivery.MayPass(fmt.Errorf("table %s: %w", table.Name(), err)))
 		} else if err != nil {
 			return err
 		} else {
@@ -143,19 +150,6 @@ func (f *flusher) isolate(ctx context.Context, table *hbase.Table, rows *change.
 	}
 	return nil
 }
-
-// Fence implements totals.Output.
-func (f *flusher) Fence(ctx context.Context, batches []*change.Batch) (int64, error) {
-	return f.stampAndFence(ctx, batches)
-}
-
-// DeadLetter implements totals.Output.
-func (f *flusher) DeadLetter(ctx context.Context, b *change.Batch) error {
-	return f.rejects.deadLetter(ctx, b)
-}
-
-// HaltAt implements totals.Output.
-func (f *flusher) HaltAt(b *change.Batch, i int) error { return f.halts.haltAt(b, i) }
 
 // Wrote implements totals.Output.
 func (f *flusher) Wrote(rows *change.Rows, result hbase.Written) { f.metrics.wrote(rows, result) }

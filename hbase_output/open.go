@@ -18,6 +18,10 @@ func (f *flusher) open(ctx context.Context) error {
 		if err := table.Await(ctx, f.Families(), hbase.Forever); err != nil {
 			return err
 		}
+		if f.Expires() && !table.IsDescribed() {
+			f.log.Warnf("The descriptor of table %s cannot be read, so it is not known which families keep one version. "+
+				"When a cell expires, an older version with a longer life can show again.", table.Name())
+		}
 	}
 	if !f.Stamp.IsZero() {
 		return nil

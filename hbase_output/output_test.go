@@ -10,12 +10,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/connect/connect/internal/change"
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/hbase/hbasetest"
-	"github.com/connect/connect/internal/origin"
 )
 
 const twoColumns = `families: {f: {a: STRING, n: TINYINT}}`
@@ -128,29 +129,74 @@ func TestExactlyTheBadMessagesAreDeadLettered(t *testing.T) {
 }
 
 func TestABadMessageHaltsItsPartitionAndNoOther(t *testing.T) {
-	server := newServer(t)
-	p, first, second := start(t, server, twoColumns), &origin.Partition{Source: "s"}, &origin.Partition{Source: "s", Index: 1}
-	err := <-p.send(slices.Concat(from(first, 10, `{"k":"k1","n":1}`, `{"k":"k2","n":300}`, `{"k":"k3","n":3}`), from(second, 0, `{"k":"k4","n":4}`)))
-	var halt *origin.HaltError
-	require.ErrorAs(t, err, &halt)
-	assert.EqualValues(t, 11, halt.Offset)
-	require.ErrorContains(t, err, `"s" partition 0 offset 11`)
+	server, source := newServer(t), newSource(t)
+	p := start(t, server, twoColumns)
+	first := handOut(source, topic(0), 10, `{"k":"k1","n":1}`, `{"k":"k5","n":5}&{"k":"k2","n":300}`, `{"k":"k3","n":3}`)
+	second := handOut(source, topic(1), 0, `{"k":"k4","n":4}`)
+	require.NoError(t, <-p.send(slices.Concat(first.messages, second.messages)), "no wrapper may see an error")
+	assert.Equal(t, 1, first.committed())
+	assert.Equal(t, 1, second.committed())
 	assert.Equal(t, map[string]string{"k1 f:n": "\x01", "k4 f:n": "\x04"}, server.Cells("t"))
 }
 
 func TestALapsedLeasePausesAndALostOneWritesNothing(t *testing.T) {
-	server := newServer(t)
+	server, source := newServer(t), newSource(t)
 	p := start(t, server, twoColumns)
-	var deadline origin.Deadline
-	partition := &origin.Partition{Source: "s", Lease: origin.NewLease(&deadline)}
-	ack := p.send(from(partition, 0, `{"k":"k1","n":1}`))
-	assert.Never(t, func() bool { return len(server.Cells("t")) > 0 }, 200*time.Millisecond, 10*time.Millisecond)
-	deadline.Extend(time.Now().Add(time.Hour))
+	var deadline delivery.Deadline
+	partition := topic(0)
+	partition.Lease = delivery.NewLease(&deadline)
+	ack := p.send(handOut(source, partition, 0, `{"k":"k1","n":1}`).messages)
+	p.log.await(t, "Writing is paused")
+	assert.Empty(t, server.Cells("t"))
+	deadline.Set(time.Now().Add(time.Hour))
 	require.NoError(t, <-ack)
 
-	partition.Lease.End()
-	require.NoError(t, <-p.send(from(partition, 1, `{"k":"k1","n":2}`)), "a broker would retry a nack for ever")
+	lost := handOut(source, partition, 1, `{"k":"k1","n":2}`)
+	lost.queue.Release()
+	assert.Zero(t, p.deliver(t, lost))
 	assert.Equal(t, map[string]string{"k1 f:n": "\x01"}, server.Cells("t"))
+}
+
+func TestValuesThatAStepHasBlurredAreBad(t *testing.T) {
+	server := newServer(t)
+	p := start(t, server, `families: {f: {n: BIGINT, x: DOUBLE}, g: {"*": BIGINT}}, dead_letter: {letters: {}}`)
+	const large = 1518478400438665217.0
+	var batch service.MessageBatch
+	for _, tree := range []map[string]any{
+		{"k": large, "n": 1},
+		{"k": "k1", "n": large},
+		{"k": "k1", "g": map[string]any{"q": large}},
+		{"k": "k\ufffd", "n": 1},
+		{"k": "k1", "g": map[string]any{"q\ufffd": 1}},
+		{"k": "k2", "n": float64(1<<53 - 1), "x": large},
+	} {
+		msg := service.NewMessage(nil)
+		msg.SetStructured(tree)
+		logged := msg.DeepCopy() // It has its bytes beside its tree.
+		_, _ = logged.AsBytes()
+		batch = append(batch, msg, logged)
+	}
+	require.NoError(t, <-p.send(batch))
+	assert.ElementsMatch(t, []string{"k2 f:n", "k2 f:x"}, slices.Collect(maps.Keys(server.Cells("t"))))
+	require.Len(t, p.letters.causes, 5)
+	for _, cause := range p.letters.causes {
+		assert.Regexp(t, `past 2\^53|U\+FFFD`, cause)
+	}
+}
+
+func TestATimeFarAheadIsBadUnlessItIsMeant(t *testing.T) {
+	soon := fmt.Sprintf(`{"k":"k1","n":1,"ts":%d}`, time.Now().Add(time.Hour).UnixMilli())
+	const far = `{"k":"k2","n":2,"ts":"2099-01-01T00:00:00Z"}`
+	for setting, stored := range map[string]int{``: 1, `, max_ahead: 1m`: 0, `, max_ahead: Unlimited`: 2} {
+		server := newServer(t)
+		p := start(t, server, twoColumns+`, dead_letter: {letters: {}}, timestamp: {field: ts`+setting+`}`)
+		require.NoError(t, <-p.send(messages(soon, far)))
+		assert.Len(t, server.Cells("t"), stored, setting)
+		assert.Len(t, p.letters.causes, 2-stored, setting)
+		for _, cause := range p.letters.causes {
+			assert.Contains(t, cause, "max_ahead")
+		}
+	}
 }
 
 func TestWithTimestampsTheHighestWinsAndTheLaterWinsATie(t *testing.T) {

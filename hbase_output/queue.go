@@ -59,8 +59,12 @@ func (q *queue) push(ctx context.Context, b *change.Batch) error {
 	if err := q.room.Acquire(ctx, q.cost(b)); err != nil {
 		return err
 	}
-	q.batches <- b
-	return nil
+	select {
+	case q.batches <- b:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // take waits until a flush is due and returns all that is queued, or nil once ctx ends.

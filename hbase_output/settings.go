@@ -35,6 +35,7 @@ func parseSettings(conf *service.ParsedConfig) (*settings, error) {
 			Absent:      f.Choice(fieldAbsent, change.PolicySkip, change.PolicyAsNull, change.PolicyError),
 			DeleteRow:   f.Choice(fieldDeleteScope, "columns", "row") == "row",
 			Stamp:       config.ReadSource(f, fieldTimestamp),
+			MaxAhead:    readMaxAhead(f),
 			StampFormat: config.ReadTimeFormat(f, fieldTimestamp),
 		},
 		localClock:  f.Choice(fieldClock, "hbase", "local") == "local",
@@ -50,7 +51,8 @@ func parseSettings(conf *service.ParsedConfig) (*settings, error) {
 	if f.String(fieldBatching, fieldPeriod) == "" { // as Benthos's other outputs spell "not set"
 		s.thresholds.period = gatherPeriod
 	}
-	if s.TTL, s.TTLSource = config.ReadDurationOrSource(f, fieldTTL); 0 < s.TTL && s.TTL < time.Millisecond {
+	s.TTL, s.TTLSource = config.ReadDurationOrSource(f, fieldTTL)
+	if 0 < s.TTL && s.TTL < time.Millisecond {
 		f.Failf([]string{fieldTTL}, "must be at least 1ms")
 	}
 	if s.Operation != nil {
@@ -65,6 +67,16 @@ func parseSettings(conf *service.ParsedConfig) (*settings, error) {
 	s.parseTables(f)
 	s.parsePosition(f)
 	return s, f.Err()
+}
+
+func readMaxAhead(f *fields.Reader) time.Duration {
+	switch text := strings.TrimSpace(f.String(fieldTimestamp, fieldMaxAhead)); {
+	case text == "":
+		return defaultMaxAhead
+	case strings.EqualFold(text, wordUnlimited):
+		return change.Unlimited
+	}
+	return f.Duration(fieldTimestamp, fieldMaxAhead)
 }
 
 func (s *settings) parseTables(f *fields.Reader) {
@@ -100,7 +112,7 @@ func (s *settings) parsePosition(f *fields.Reader) {
 	case !given:
 		return
 	}
-	family, qualifier, separated := strings.Cut(f.String(fieldPosition, fieldColumn), ":")
+	family, qualifier, separated := strings.Cut(f.Literal(fieldPosition, fieldColumn), ":")
 	s.Position = &change.PositionRules{
 		Column:   schema.Column{Family: []byte(family), Qualifier: []byte(qualifier)},
 		Source:   config.ReadSource(f, fieldPosition, fieldSource),
@@ -114,7 +126,7 @@ func (s *settings) parsePosition(f *fields.Reader) {
 		f.Failf([]string{fieldPosition, fieldColumn}, "must be a family:qualifier that is not among the declared columns")
 	case !s.Position.Source.IsZero() && s.Position.Sequence.IsZero():
 		f.Failf(path, "a source of your own needs a sequence too")
-	case s.TTL != 0 || !s.TTLSource.IsZero() || s.Nulls == change.PolicyDelete:
+	case s.Expires() || s.Nulls == change.PolicyDelete:
 		f.Failf(path, "totals cannot be exact beside `ttl` or `nulls: delete`, which would remove what they count on")
 	case !s.Stamp.IsZero():
 		f.Failf(path, "totals cannot be exact beside `timestamp`, since each write must pass the last one's stamp")

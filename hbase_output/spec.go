@@ -5,10 +5,13 @@
 package hbaseoutput
 
 import (
+	"time"
+
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/connect/connect/config"
-	"github.com/connect/connect/internal/origin"
+	"github.com/connect/connect/internal/delivery"
+	"github.com/connect/connect/internal/plan"
 )
 
 const (
@@ -28,14 +31,18 @@ const (
 	fieldByteSize    = "byte_size"
 	fieldPeriod      = "period"
 	fieldMaxInFlight = "max_in_flight"
-	fieldDeadLetter  = "dead_letter"
 	fieldCreateTable = "create_table"
 	fieldPosition    = "position"
 	fieldColumn      = "column"
 	fieldSource      = "source"
 	fieldSequence    = "sequence"
 	fieldKeyed       = "keyed"
+	fieldTrustSteps  = "trust_steps"
+	fieldMaxAhead    = "max_ahead"
 	fieldAdopt       = "adopt"
+
+	wordUnlimited   = "unlimited"
+	defaultMaxAhead = 24 * time.Hour
 
 	metadataError = "hbase_error"
 )
@@ -44,7 +51,7 @@ func spec() *service.ConfigSpec {
 	return service.NewConfigSpec().Stable().Categories("Services").
 		Summary("Writes messages to HBase as upserts and deletes, at least once and in order, with the bytes that Flink's connector writes.").
 		Description("A message is acknowledged once HBase has synced it to the write-ahead log. Faults are waited out in place. "+
-			"A bad message goes to `dead_letter`; without one, its partition halts at it.").
+			"A bad message goes to `dead_letter`, which also finds its cause in the metadata `"+metadataError+"`. Without one, its partition halts at it.").
 		Fields(config.ConnectionFields()...).
 		Fields(
 			service.NewInterpolatedStringField(config.FieldTable).
@@ -62,7 +69,7 @@ func changeFields() []*service.ConfigField {
 	return []*service.ConfigField{
 		service.NewInterpolatedStringField(fieldOperation).Optional().Advanced().
 			Description("`upsert` (also `+I` and `+U`) or `delete` (also `-D`). `-U` is acknowledged and ignored. " +
-				"Defaults to the metadata `" + origin.MetadataOperation + "`, else `upsert`."),
+				"Defaults to the metadata `" + delivery.MetadataOperation + "`, else `upsert`."),
 		service.NewStringField(fieldNulls).Default("write").Advanced().
 			Description("For an explicit null: `write` stores Flink's null, `skip` leaves the cell, and `delete` deletes it."),
 		service.NewStringField(fieldAbsent).Default("skip").Advanced().
@@ -70,7 +77,7 @@ func changeFields() []*service.ConfigField {
 				"rejects the message. An upsert with none of the declared fields is always rejected."),
 		service.NewStringField(fieldDeleteScope).Default("columns").Advanced().
 			Description("What a delete removes: every version of the declared `columns`, or the whole `row`."),
-		service.NewObjectField(fieldTimestamp, append(config.SourceFields(), config.UnitField())...).Optional().Advanced().
+		service.NewObjectField(fieldTimestamp, append(config.SourceFields(), config.UnitField(), maxAheadField())...).Optional().Advanced().
 			Description("Stamps cells with a time from the message. The highest stamp then wins, not the latest message, " +
 				"and a delete wins a tie. By default the writer's own stamps keep the input's order."),
 		service.NewStringField(fieldClock).Default("hbase").Advanced().
@@ -78,11 +85,18 @@ func changeFields() []*service.ConfigField {
 				"right to read the table. `local` trusts this machine's."),
 		service.NewAnyField(fieldTTL).Optional().Advanced().
 			Description("How long cells live: a duration, or `field`, `metadata` or `mapping` giving milliseconds, where null means no "+
-				"limit. When a cell expires, an older version with a longer life can show again.").
+				"limit. In a family that keeps several versions, an older one with a longer life shows again when a cell expires.").
 			Examples("30d", map[string]any{"field": "ttl_ms"}),
 		service.NewBoolField(fieldCreateTable).Default(false).Advanced().
 			Description("Creates the namespace, table and families that are missing. A new table is pre-split to fit the key's salt."),
 	}
+}
+
+// It has no Default, because the engine would then fill in a `timestamp` that was not asked for.
+func maxAheadField() *service.ConfigField {
+	return service.NewStringField(fieldMaxAhead).Optional().Examples("1h", wordUnlimited).
+		Description("How far a time may be ahead of this machine's clock, or `unlimited`. A later one is a bad message, since it " +
+			"would hide all changes of its cells until then. Defaults to 24h.")
 }
 
 func deliveryFields() []*service.ConfigField {
@@ -95,10 +109,9 @@ func deliveryFields() []*service.ConfigField {
 			"It also flushes when the input goes quiet for " + quietPeriod.String() + ", since the input may be waiting for it."),
 		service.NewIntField(fieldMaxInFlight).Default(64).Advanced().
 			Description("How many batches are held at once. No value reorders a row's changes."),
-		service.NewOutputField(fieldDeadLetter).Optional().
-			Description("An output that gets exactly the bad messages, with the cause in the metadata `" + metadataError + "`."),
+		delivery.DeadLetterField(),
 		service.NewStringField(fieldGiveUpAfter).Optional().Advanced().
-			Description("For batch jobs: after this long without progress, the process exits with status 1 and commits nothing unwritten.").
+			Description("For batch jobs: after this long without progress, the pipeline ends, commits nothing unwritten, and makes the exit status 1.").
 			Example("10m"),
 	}
 }
@@ -116,9 +129,13 @@ func positionField() *service.ConfigField {
 				"Totals are then cached and written with plain puts, which is much faster. A row that shows otherwise is an error."),
 		service.NewBoolField(fieldAdopt).Default(false).
 			Description("Continues from totals that have no position, such as Flink's. Otherwise such a row is an error."),
+		service.NewBoolField(fieldTrustSteps).Default(false).
+			Description("Promises that the steps before this output give a replayed record the same messages for the same rows, in "+
+				"order, and that no other output writes those rows. Otherwise only steps that are known to do so are allowed."),
 	).Optional().Advanced().Description("Makes `aggregate` columns exact under replay. They need it.")
 }
 
 func init() {
+	plan.Declare(plan.Output, name, spec(), traits)
 	service.MustRegisterBatchOutput(name, config.LintWith(name, spec(), parseSettings), newOutput)
 }

@@ -3,8 +3,8 @@ package hbaseoutput
 import (
 	"encoding/binary"
 	"fmt"
-	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/hbase/hbasetest"
-	"github.com/connect/connect/internal/origin"
 )
 
 func totalsFields(keyed bool) string {
@@ -55,7 +55,8 @@ func TestTotalsAreExactThroughReplaysLostRepliesAndCompetition(t *testing.T) {
 					model[key+" f:max"] = max(model[key+" f:max"], n)
 				}
 				p := start(t, server, totalsFields(keyed))
-				instances.Go(func() error { return deliverWithReplays(p, random, int32(index), log) })
+				source := newSource(t)
+				instances.Go(func() error { return deliverWithReplays(p, source, random, topic(int32(index)), log) })
 			}
 			require.NoError(t, instances.Wait())
 			assert.Equal(t, model, storedTotals(server))
@@ -63,43 +64,104 @@ func TestTotalsAreExactThroughReplaysLostRepliesAndCompetition(t *testing.T) {
 	}
 }
 
-func deliverWithReplays(p *pipeline, random *rand.Rand, index int32, log []string) error {
-	partition := &origin.Partition{Source: "s", Identity: "id", Index: index}
+func deliverWithReplays(p *pipeline, source *delivery.Source, random *rand.Rand, partition *delivery.Partition, log []string) error {
 	for offset := 0; offset < len(log); {
 		end := min(offset+1+random.IntN(20), len(log))
-		if err := <-p.send(from(partition, offset, log[offset:end]...)); err != nil {
+		if err := <-p.send(handOut(source, partition, offset, log[offset:end]...).messages); err != nil {
 			return err
 		}
-		if offset = end; random.IntN(4) == 0 {
-			offset, partition = max(offset-random.IntN(25), 0), new(*partition)
+		offset = end
+		if random.IntN(4) == 0 {
+			offset = max(offset-random.IntN(25), 0)
+			partition = new(*partition)
 		}
 	}
 	return nil
 }
 
-func TestAnOverflowDoesNotMoveThePositionPastItself(t *testing.T) {
-	server, partition := newServer(t), &origin.Partition{Source: "s"}
+func TestAnOverflowDoesNotMoveThePositionPastItsRecord(t *testing.T) {
+	server, source, partition := newServer(t), newSource(t), topic(0)
 	p := start(t, server, totalsFields(true))
-	require.ErrorContains(t, <-p.send(from(partition, 0, `{"k":"k1","n":30000}`, `{"k":"k1","n":30000}`, `{"k":"k1","n":1}`)), "overflows SMALLINT")
-	before := maps.Clone(storedTotals(server))
-	assert.Equal(t, map[string]int{"k1 f:count": 1, "k1 f:sum": 30000, "k1 f:max": 30000}, before)
-	require.NoError(t, <-p.send(from(partition, 1, `{"k":"k1","n":5}`, `{"k":"k1","n":1}`)))
-	assert.Equal(t, 30006, storedTotals(server)["k1 f:sum"])
+	const large, small = `{"k":"k1","n":30000}`, `{"k":"k1","n":1}`
+	assert.Equal(t, 1, p.deliver(t, handOut(source, partition, 0, large, `{"k":"k0","n":1}&`+small+"&"+large, small)))
+	assert.Equal(t, map[string]int{"k1 f:count": 1, "k1 f:sum": 30000, "k1 f:max": 30000}, storedTotals(server))
+	assert.Equal(t, 2, p.deliver(t, handOut(source, partition, 1, small+`&{"k":"k1","n":5}`, small)))
+	assert.Equal(t, 30007, storedTotals(server)["k1 f:sum"])
 }
 
-func TestTotalsRefuseAReorderedPartition(t *testing.T) {
-	p := start(t, newServer(t), totalsFields(false))
-	batch := from(&origin.Partition{Source: "s"}, 0, `{"k":"k1","n":1}`, `{"k":"k1","n":2}`)
-	batch[0], batch[1] = batch[1], batch[0]
-	require.ErrorContains(t, <-p.send(batch), "reordered")
-}
-
-func TestAMessageHeldBackByAnotherPartitionsOverflowIsStillCounted(t *testing.T) {
-	server, first, second := newServer(t), &origin.Partition{Source: "s"}, &origin.Partition{Source: "s", Index: 1}
-	p, one := start(t, server, totalsFields(false)), `{"k":"k1","n":1}`
-	split := from(second, 0, one, one) // one delivery that reaches two flushes
-	require.Error(t, <-p.send(append(from(first, 0, `{"k":"k1","n":30000}`, `{"k":"k1","n":30000}`), split[0])))
-	require.Error(t, <-p.send(split[1:]))
-	require.NoError(t, <-p.send(from(second, 0, one, one)))
+func TestAnotherPartitionsOverflowHoldsNothingBack(t *testing.T) {
+	server, source := newServer(t), newSource(t)
+	p := start(t, server, totalsFields(false))
+	first := handOut(source, topic(0), 0, `{"k":"k1","n":30000}`, `{"k":"k1","n":30000}`)
+	second := handOut(source, topic(1), 0, `{"k":"k1","n":1}`, `{"k":"k1","n":1}`)
+	require.NoError(t, <-p.send(slices.Concat(first.messages, second.messages)))
+	assert.Equal(t, []int{1, 2}, []int{first.committed(), second.committed()})
 	assert.Equal(t, 30002, storedTotals(server)["k1 f:sum"])
+}
+
+func TestWithoutAPlanTotalsRefuseWhatIsReorderedOrParted(t *testing.T) {
+	server, source := newServer(t), newSource(t)
+	p := start(t, server, totalsFields(false)+`, dead_letter: {letters: {}}`)
+	swapped := handOut(source, topic(0), 0, `{"k":"k1","n":1}`, `{"k":"k1","n":2}`)
+	slices.Reverse(swapped.messages)
+	p.deliver(t, swapped)
+	assert.Contains(t, p.letters.causes[`{"k":"k1","n":1}`], "reordered")
+
+	parted := handOut(source, topic(0), 2, `{"k":"k2","n":3}&{"k":"k2","n":4}`)
+	require.NoError(t, <-p.send(parted.messages[:1]))
+	require.NoError(t, <-p.send(parted.messages[1:]))
+	assert.Contains(t, p.letters.causes[`{"k":"k2","n":4}`], "parted")
+}
+
+func TestTheMessagesOfARecordCountOnceInAnyOrder(t *testing.T) {
+	server, source := newServer(t), newSource(t)
+	p := start(t, server, totalsFields(false))
+	parts := []string{`{"k":"k1","n":1}`, `{"k":"k2","n":10}`, `{"k":"k1","n":100}`, `{"k":"k3","n":1000}`}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 10 {
+		random.Shuffle(len(parts), func(i, j int) { parts[i], parts[j] = parts[j], parts[i] })
+		p.deliver(t, handOut(source, topic(0), 0, strings.Join(parts, "&")))
+	}
+	totals := storedTotals(server)
+	assert.Equal(t, []int{101, 10, 1000}, []int{totals["k1 f:sum"], totals["k2 f:sum"], totals["k3 f:sum"]})
+}
+
+// Position cell version 1 can stand in the middle of a record, where a crash came between two flushes.
+func TestTotalsGoOnFromTheMiddleOfARecord(t *testing.T) {
+	server, source := newServer(t), newSource(t)
+	for column, value := range map[string]string{"count": "\x00\x01", "sum": "\x00\x01", "max": "\x00\x01", "at": "\x01\x01s\x02id\x01\x00\x0e\x00"} {
+		server.Put("t", "k1", "f:"+column, value)
+	}
+	p := start(t, server, totalsFields(false))
+	for range 2 {
+		p.deliver(t, handOut(source, topic(0), 7, `{"k":"k1","n":1}&{"k":"k1","n":10}`))
+	}
+	assert.Equal(t, 11, storedTotals(server)["k1 f:sum"])
+}
+
+func TestEachJetStreamSubjectHasItsOwnPosition(t *testing.T) {
+	server, source := newServer(t), newSource(t)
+	p := start(t, server, totalsFields(false))
+	send := func(offset int, subjects ...string) <-chan error {
+		partition := &delivery.Partition{Kind: delivery.Stream, Source: "S", Identity: "id", Subjects: subjects}
+		return p.send(handOut(source, partition, offset, `{"k":"k1","n":1}`).messages)
+	}
+	count := func(offset int, subjects ...string) int {
+		require.NoError(t, <-send(offset, subjects...))
+		return storedTotals(server)["k1 f:count"]
+	}
+	assert.Equal(t, 1, count(3), "a position without subjects stands for all of them")
+	assert.Equal(t, 1, count(3, "s.a"))
+	assert.Equal(t, 2, count(9, "s.a"))
+	assert.Equal(t, 3, count(5, "s.b"))
+	assert.Equal(t, 3, count(5, "s.b"))
+	assert.Equal(t, 4, count(10, "s.*"))
+	assert.Equal(t, 4, count(10, "s.c"))
+}
+
+func TestTwoInputsMayNotReadOnePartitionIntoTheSameTotals(t *testing.T) {
+	server := newServer(t)
+	p := start(t, server, totalsFields(false))
+	assert.Equal(t, 1, p.deliver(t, handOut(newSource(t), topic(0), 5, `{"k":"k1","n":1}`)))
+	assert.Zero(t, p.deliver(t, handOut(newSource(t), topic(0), 0, `{"k":"k1","n":1}`)))
 }

@@ -3,15 +3,16 @@ package main
 
 import (
 	"context"
+	"os"
 
 	_ "github.com/redpanda-data/benthos/v4/public/components/io"
 	_ "github.com/redpanda-data/benthos/v4/public/components/pure"
-	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/connect/connect/cli"
 	_ "github.com/connect/connect/plugins/file" // Benthos's own file input can lose rejected lines
-	"github.com/connect/connect/plugins/hbase"
+	_ "github.com/connect/connect/plugins/hbase"
 )
 
 func main() {
-	service.RunCLI(context.Background(), hbase.CLIOptKeepOrder())
+	os.Exit(cli.Run(context.Background(), os.Args))
 }

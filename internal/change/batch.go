@@ -1,48 +1,58 @@
 package change
 
 import (
-	"errors"
 	"slices"
 	"sync"
 
-	"github.com/redpanda-data/benthos/v4/public/service"
-
-	"github.com/connect/connect/internal/origin"
+	"github.com/connect/connect/internal/delivery"
 )
 
 // A Batch is the messages of one WriteBatch call and the changes made of them. It belongs to that call, except from
-// when it is queued until done closes, when it belongs to its flush.
+// when it is queued until Done closes, when it belongs to its flush.
 //
 // Changes and cells hold no pointers, so that the collector need not look at them.
 type Batch struct {
-	Messages service.MessageBatch
-	Bytes    int // of the messages
+	*delivery.Batch
 	*storage
+	Bytes int // of the messages
+	Done  chan struct{}
 
-	Failures map[int]error // by message; a badMessage or another reason that it is not stored
-	Done     chan struct{}
+	invalid []invalidMessage // in message order
+}
+
+type invalidMessage struct {
+	index int
+	cause error
 }
 
 // storage is the memory of a batch, which is used again once the batch is settled.
 type storage struct {
-	Positions []*origin.Position // by message; nil where the input gave none
-	Marks     []Mark             // by message, for totals only
-	Changes   []Change           // in message order
-	cells     []Cell
-	arena     []byte
+	Marks   []Mark   // by message, for totals only
+	Changes []Change // in message order
+	cells   []Cell
+	arena   []byte
 }
 
 var storages = sync.Pool{New: func() any { return new(storage) }}
 
-func newBatch(messages service.MessageBatch) *Batch {
+func newBatch(received *delivery.Batch) *Batch {
 	s := storages.Get().(*storage) // the pool holds nothing else
-	s.Positions, s.Changes = slices.Grow(s.Positions, len(messages)), slices.Grow(s.Changes, len(messages))
-	return &Batch{Messages: messages, storage: s, Done: make(chan struct{})}
+	s.Changes = slices.Grow(s.Changes, len(received.Messages))
+	return &Batch{Batch: received, storage: s, Done: make(chan struct{})}
 }
 
+// Admit rejects the messages that could not be encoded. Batches are encoded in any order, but must be admitted in the
+// input's.
+func (b *Batch) Admit() {
+	b.Number()
+	for _, m := range b.invalid {
+		b.Reject(m.index, m.cause)
+	}
+}
+
+// Recycle gives the batch's memory to a later one.
 func (b *Batch) Recycle() {
-	clear(b.Positions)
-	*b.storage = storage{b.Positions[:0], b.Marks[:0], b.Changes[:0], b.cells[:0], b.arena[:0]}
+	*b.storage = storage{b.Marks[:0], b.Changes[:0], b.cells[:0], b.arena[:0]}
 	storages.Put(b.storage)
 	b.storage = nil
 }
@@ -52,6 +62,7 @@ type span struct{ start, end uint32 }
 
 func (b *Batch) at(s span) []byte { return b.arena[s.start:s.end] }
 
+// CellsOf returns a change's cells.
 func (b *Batch) CellsOf(c *Change) []Cell { return b.cells[c.cells.start:c.cells.end] }
 
 // A Change is what one message does to one row.
@@ -72,7 +83,9 @@ type Mark struct {
 	Source, Identity string
 	Partition        int32
 	Ordinal          uint32 // among the messages made from one record
-	Sequence         int64
+	// LastOrdinal is the ordinal that a row stores once it has folded in the record's messages.
+	LastOrdinal uint32
+	Sequence    int64
 }
 
 // Size estimates the change's bytes on the wire.
@@ -94,25 +107,3 @@ type Cell struct {
 func (c Cell) qualifier() span { return span{c.start, c.split} }
 
 func (c Cell) value() span { return span{c.split, c.end} }
-
-func (b *Batch) Fail(message int, err error) {
-	if b.Failures == nil {
-		b.Failures = map[int]error{}
-	}
-	b.Failures[message] = err
-}
-
-func (b *Batch) Failed(message int32) bool {
-	return len(b.Failures) > 0 && b.Failures[int(message)] != nil
-}
-
-// A BadMessage is a failure that is the message's own fault. Only these go to the dead letter output.
-type BadMessage struct {
-	Cause        error
-	Number       int // among the messages of this run, if its input gives no position
-	DeadLettered bool
-}
-
-func (b *BadMessage) Error() string { return b.Cause.Error() }
-
-func AsBad(err error) (*BadMessage, bool) { return errors.AsType[*BadMessage](err) }

@@ -1,17 +1,17 @@
 package change
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/connect/connect/codec"
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/hbase"
-	"github.com/connect/connect/internal/origin"
 	"github.com/connect/connect/internal/schema"
 )
 
@@ -42,11 +42,16 @@ type Encoder struct {
 	// These alias the reader's values.
 	columnValues, keyValues, extras []codec.Value
 
-	batch   *Batch
-	change  Change
-	present []bool // by column: whether any message of the batch had its field
+	named *delivery.Partition // the last that sourceName worked on
+	name  string
+
+	batch       *Batch
+	change      Change
+	latestStamp int64  // the last that MaxAhead allows
+	present     []bool // by column: whether any message of the batch had its field
 }
 
+// NewEncoder takes the size of the largest cell that the server accepts.
 func NewEncoder(s *Rules, maxCellBytes int) *Encoder {
 	var sources []schema.Source
 	for i := range s.Schema.Columns {
@@ -66,30 +71,33 @@ func NewEncoder(s *Rules, maxCellBytes int) *Encoder {
 }
 
 // Encode validates every message, so that a bad one is never merged with a good one.
-func (e *Encoder) Encode(messages service.MessageBatch) *Batch {
-	b := newBatch(messages)
+func (e *Encoder) Encode(received *delivery.Batch) *Batch {
+	b := newBatch(received)
+	count := len(b.Messages)
 	if e.Position != nil {
-		b.Marks = append(b.Marks, make([]Mark, len(messages))...)
+		b.Marks = append(b.Marks, make([]Mark, count)...)
 	}
 	e.batch = b
+	e.latestStamp = time.Now().Add(e.MaxAhead).UnixMilli()
 	clear(e.present)
-	for i, msg := range messages {
-		b.Positions = append(b.Positions, origin.Of(msg.Context()))
-		arena, cells := len(b.arena), len(b.cells)
+	sample := min(16, count/2)
+	for i, msg := range b.Messages {
+		arenaStart := len(b.arena)
+		cellStart := len(b.cells)
 		e.change = Change{Message: int32(i)}
 		switch changed, err := e.encodeMessage(msg); {
-		case errors.Is(err, context.Canceled): // a processor was cut short by shutdown, which is not the message's fault
-			b.Fail(i, err)
 		case err != nil:
-			b.arena, b.cells = b.arena[:arena], b.cells[:cells]
-			b.Fail(i, &BadMessage{Cause: fmt.Errorf("table %s: %w", e.Tables[e.change.table], err)})
+			b.arena = b.arena[:arenaStart]
+			b.cells = b.cells[:cellStart]
+			b.invalid = append(b.invalid, invalidMessage{i, fmt.Errorf("table %s: %w", e.Tables[e.change.table], err)})
 		case changed:
 			b.Changes = append(b.Changes, e.change)
 		}
-		b.Bytes += sizeOf(msg, len(b.arena)-arena)
-		if sample := min(16, len(messages)/2); i+1 == sample { // the rest are likely of the same size
-			rest := len(messages) - sample
-			b.arena, b.cells = reserve(b.arena, min(len(b.arena)*rest/sample, 32<<20)), reserve(b.cells, min(len(b.cells)*rest/sample, 2<<20))
+		b.Bytes += sizeOf(msg, len(b.arena)-arenaStart)
+		if i+1 == sample { // the rest are likely of the same size
+			rest := count - sample
+			b.arena = reserve(b.arena, min(len(b.arena)*rest/sample, 32<<20))
+			b.cells = reserve(b.cells, min(len(b.cells)*rest/sample, 2<<20))
 		}
 	}
 	e.batch = nil
@@ -130,7 +138,7 @@ func (e *Encoder) encodeMessage(msg *service.Message) (changed bool, err error) 
 		return false, e.nameSource(err)
 	}
 	if e.reader.Blank && op != opDelete {
-		if tombstone, _ := msg.MetaGet(origin.MetadataTombstone); tombstone == "true" {
+		if tombstone, _ := msg.MetaGet(delivery.MetadataTombstone); tombstone == "true" {
 			return false, errors.New("the message is a tombstone; to delete on these, use the changelog processor with `format: upsert_kafka`")
 		}
 		if !slices.ContainsFunc(e.columnValues, func(v codec.Value) bool { return v.Form != codec.Absent }) {
@@ -152,7 +160,7 @@ func (e *Encoder) encodeMessage(msg *service.Message) (changed bool, err error) 
 		return false, err
 	}
 	if e.Position != nil {
-		return true, e.encodePlace()
+		return true, e.encodeMark()
 	}
 	return e.change.cells.end > e.change.cells.start, nil
 }
@@ -182,7 +190,7 @@ func (e *Encoder) operationOf(msg *service.Message) (Operation, error) {
 		}
 		return ParseOperation(word)
 	}
-	if word, found := msg.MetaGet(origin.MetadataOperation); found {
+	if word, found := msg.MetaGet(delivery.MetadataOperation); found {
 		return ParseOperation(word)
 	}
 	return opUpsert, nil
@@ -208,12 +216,24 @@ func (e *Encoder) encodeAddress(msg *service.Message) (err error) {
 		return err
 	}
 	e.change.key = span{uint32(start), uint32(len(b.arena))}
-	if !e.Stamp.IsZero() {
-		if e.change.stamp, err = e.number(stampValue, &e.StampFormat); err == nil && e.change.stamp < 0 {
-			err = errors.New("timestamp: HBase takes none before 1970")
-		}
+	if e.Stamp.IsZero() {
+		return nil
 	}
-	return err
+	return e.encodeStamp()
+}
+
+func (e *Encoder) encodeStamp() (err error) {
+	e.change.stamp, err = e.number(stampValue, &e.StampFormat)
+	switch {
+	case err != nil:
+		return err
+	case e.change.stamp < 0:
+		return errors.New("timestamp: HBase takes none before 1970")
+	case e.change.stamp > e.latestStamp && e.MaxAhead != Unlimited:
+		return fmt.Errorf("timestamp: it is more than %s ahead of the clock, and would hide every change of its cells "+
+			"until then; check `unit`, or raise `timestamp.max_ahead`", e.MaxAhead)
+	}
+	return nil
 }
 
 // number reads one of the extra values, which must be there.

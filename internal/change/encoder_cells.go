@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/connect/connect/codec"
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/hbase"
 	"github.com/connect/connect/internal/schema"
 )
@@ -55,6 +57,9 @@ func (e *Encoder) encodeDynamic(i int, object codec.Value) error {
 	}
 	column := &e.Schema.Columns[i]
 	return e.members.Members(object, func(qualifier []byte, v codec.Value) error {
+		if codec.IsRepaired(qualifier) {
+			return fmt.Errorf("key %.100q: %w", qualifier, codec.ErrRepaired)
+		}
 		if p := e.Position; p != nil && p.Column.Compare(column.Family, qualifier) == 0 {
 			return fmt.Errorf("key %q names the position cell", qualifier)
 		}
@@ -113,12 +118,14 @@ func (s *Rules) qualifierOf(b *Batch, c *Cell) []byte {
 	return b.at(c.qualifier())
 }
 
-// encodePlace notes where the message stands in its source.
-func (e *Encoder) encodePlace() error {
+// encodeMark notes where the message stands in its source.
+func (e *Encoder) encodeMark() error {
 	b := e.batch
 	at, position := &b.Marks[e.change.Message], b.Positions[e.change.Message]
-	if position != nil && e.Position.Source.IsZero() {
-		at.Source, at.Partition = position.Partition.Source, position.Partition.Index
+	lasting := position != nil && position.Partition.Lasting()
+	if lasting && e.Position.Source.IsZero() {
+		at.Source = e.sourceName(position.Partition)
+		at.Partition = position.Partition.Index
 	}
 	if !e.Position.Source.IsZero() {
 		v := e.extras[sourceValue]
@@ -131,10 +138,23 @@ func (e *Encoder) encodePlace() error {
 	switch {
 	case !e.Position.Sequence.IsZero():
 		at.Sequence, err = e.number(sequenceValue, &bigint)
-	case position == nil:
+	case !lasting:
 		err = errors.New("totals need each message's position, and this input gives none; read Kafka or JetStream, or set position.sequence")
 	default:
 		at.Identity, at.Sequence = position.Partition.Identity, position.Offset
 	}
 	return err
+}
+
+// sourceName is a topic's or a stream's name, followed by the subjects that are read of it, with spaces between.
+// Consumers of different subjects do not keep in step, so each needs a position of its own.
+func (e *Encoder) sourceName(p *delivery.Partition) string {
+	if len(p.Subjects) == 0 || !e.Position.Sequence.IsZero() {
+		return p.Source
+	}
+	if e.named != p {
+		e.named = p
+		e.name = p.Source + " " + strings.Join(p.Subjects, " ")
+	}
+	return e.name
 }

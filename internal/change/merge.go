@@ -14,7 +14,9 @@ const warmRows = 32
 type Merged struct {
 	*Rows
 	Rules *Rules
-	Stamp int64 // of the flush; unused if the messages bring their own
+	// KeepsOneVersion, if set, says which families drop a cell's older version when it is written.
+	KeepsOneVersion func(family []byte) bool
+	Stamp           int64 // of the flush; unused if the messages bring their own
 }
 
 // Size implements hbase.Mutations.
@@ -58,7 +60,25 @@ func (m *Merged) Encode(group int, w *hbase.MutationWriter) {
 			}
 		}
 	}
+	if m.KeepsOneVersion != nil && putStamp > 0 {
+		m.hideOlderVersions(w, refs, putStamp-1)
+	}
 	m.EncodePuts(w, refs, putStamp)
+}
+
+// hideOlderVersions puts a marker beneath each cell that will expire. HBase drops a replaced version only when it next
+// compacts, so without one that version would show again once the cell has gone.
+func (m *Merged) hideOlderVersions(w *hbase.MutationWriter, refs []int32, stamp int64) {
+	var seen cellSet
+	for _, ref := range slices.Backward(refs) {
+		b, c := m.Change(ref)
+		for _, cell := range slices.Backward(b.CellsOf(c)) {
+			column := &m.Rules.Schema.Columns[cell.Column]
+			if seen.add(column, b, cell) && !cell.erase && c.ttl > 0 && m.KeepsOneVersion(column.Family) {
+				w.Delete(hbase.DeleteColumn, column.Family, m.Rules.qualifierOf(b, &cell), stamp)
+			}
+		}
+	}
 }
 
 // warm reads a little of each row's last change. In key order the changes lie all over memory, and loads that don't

@@ -3,7 +3,6 @@ package change
 import (
 	"cmp"
 	"slices"
-	"sync"
 
 	"github.com/connect/connect/internal/keysort"
 )
@@ -15,10 +14,9 @@ type changeRef struct{ batch, change int32 }
 type flushChanges struct {
 	Batches []*Batch
 	refs    []changeRef
-
-	mu sync.Mutex // guards the batches' failures, since tables are stored in parallel
 }
 
+// Change returns a change, and the batch that it is of.
 func (f *flushChanges) Change(ref int32) (*Batch, *Change) {
 	r := f.refs[ref]
 	b := f.Batches[r.batch]
@@ -30,11 +28,10 @@ func (f *flushChanges) key(ref int32) []byte {
 	return b.at(c.key)
 }
 
+// Reject says that a change's message is bad. It is safe for concurrent use.
 func (f *flushChanges) Reject(ref int32, cause error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	b, c := f.Change(ref)
-	b.Fail(int(c.Message), &BadMessage{Cause: cause})
+	b.Reject(int(c.Message), cause)
 }
 
 // Rows is one table's changes, sorted by row. A group is the changes that merge into one write, in input order.
@@ -54,7 +51,7 @@ func (g *Rows) Only(refs []int32) *Rows {
 	return &Rows{g.flushChanges, keysort.Groups{Items: refs, Ends: []int32{int32(len(refs))}}}
 }
 
-// GroupByRow leaves out the messages that have failed. With byStamp, a row has a group for each stamp.
+// GroupByRow leaves out the messages that are not wanted. With byStamp, a row has a group for each stamp.
 func GroupByRow(batches []*Batch, tables int, byStamp bool) []*Rows {
 	total := 0
 	for _, b := range batches {
@@ -65,7 +62,7 @@ func GroupByRow(batches []*Batch, tables int, byStamp bool) []*Rows {
 	byTable[0] = make([]int32, 0, total/tables)
 	for i, b := range batches {
 		for j := range b.Changes {
-			if c := &b.Changes[j]; !b.Failed(c.Message) {
+			if c := &b.Changes[j]; b.Wanted(int(c.Message)) {
 				byTable[c.table] = append(byTable[c.table], int32(len(all.refs)))
 				all.refs = append(all.refs, changeRef{int32(i), int32(j)})
 			}
@@ -73,7 +70,8 @@ func GroupByRow(batches []*Batch, tables int, byStamp bool) []*Rows {
 	}
 	groups := make([]*Rows, tables)
 	for table, refs := range byTable {
-		if groups[table] = (&Rows{all, keysort.Sort(refs, all.key)}); byStamp {
+		groups[table] = &Rows{all, keysort.Sort(refs, all.key)}
+		if byStamp {
 			groups[table].divideByStamp()
 		}
 	}
@@ -91,7 +89,8 @@ func (g *Rows) divideByStamp() {
 		refs := g.At(row)
 		slices.SortStableFunc(refs, func(a, b int32) int { return cmp.Compare(stamp(a), stamp(b)) })
 		for i, ref := range refs {
-			if end++; i+1 == len(refs) || stamp(refs[i+1]) != stamp(ref) {
+			end++
+			if i+1 == len(refs) || stamp(refs[i+1]) != stamp(ref) {
 				ends = append(ends, end)
 			}
 		}

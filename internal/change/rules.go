@@ -23,6 +23,9 @@ const (
 	PolicyError  = "error"
 )
 
+// Unlimited is the Rules.MaxAhead that allows any stamp.
+const Unlimited time.Duration = -1
+
 // Rules say what a message does to a table. They are not changed once built.
 type Rules struct {
 	Schema *schema.Schema
@@ -35,6 +38,7 @@ type Rules struct {
 
 	Stamp       schema.Source // zero for the writer's own stamps
 	StampFormat codec.Format
+	MaxAhead    time.Duration // how far a message's stamp may be in the future
 	TTL         time.Duration
 	TTLSource   schema.Source
 
@@ -47,6 +51,9 @@ type PositionRules struct {
 	Source, Sequence schema.Source // zero for the input's own partitions and offsets
 	Keyed, Adopt     bool
 }
+
+// Expires reports whether cells can have a time to live.
+func (r *Rules) Expires() bool { return r.TTL > 0 || !r.TTLSource.IsZero() }
 
 // Families lists every family that is written.
 func (r *Rules) Families() []string {

@@ -91,3 +91,18 @@ func (f *Reader) Text(path ...string) string {
 	}
 	return strings.Join(texts, ",")
 }
+
+// Literal reads a string that people may expect to be interpolated, and that is not.
+func (f *Reader) Literal(path ...string) string {
+	text := f.String(path...)
+	f.Check(path, CheckLiteral(text))
+	return text
+}
+
+// CheckLiteral refuses text that looks like an interpolation.
+func CheckLiteral(text string) error {
+	if strings.Contains(text, "${!") {
+		return fmt.Errorf("%q would be taken as it is typed, since nothing is interpolated here", text)
+	}
+	return nil
+}

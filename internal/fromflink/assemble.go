@@ -83,10 +83,17 @@ func (f *feed) output() *block {
 	if len(outputs) == 1 {
 		return outputs[0]
 	}
-	return newBlock().set("broker", newBlock().set("pattern", "fan_out").set("outputs", outputs))
+	pattern := "fan_out"
+	if slices.ContainsFunc(outputs, func(output *block) bool { return output.get("reject_errored") != nil }) {
+		pattern = "fan_out_fail_fast" // fan_out would send a rejected batch again for ever
+	}
+	return newBlock().set("broker", newBlock().set("pattern", pattern).set("outputs", outputs))
 }
 
 func assemble(routes []*route) (*block, error) {
+	if err := addPromises(routes); err != nil {
+		return nil, err
+	}
 	feeds, err := gather(routes)
 	if err != nil {
 		return nil, err

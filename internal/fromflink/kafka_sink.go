@@ -53,7 +53,7 @@ func (t *translator) writeKafka(r *route, tb *table, values []value) (*block, er
 	tb.choice("sink.delivery-guarantee", "at-least-once", "none")
 	tb.choice("sink.semantic", "at-least-once", "none")
 	tb.takeAll("scan.", "properties.group.id")
-	return guarded(newBlock().set("redpanda", b).note(tb.rest()...)), tb.err
+	return newBlock().set("redpanda", b).note(tb.rest()...), tb.err
 }
 
 // writeKey returns Bloblang for the same bytes as Flink's key, since they choose the partition and drive compaction.

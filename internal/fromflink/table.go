@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/connect/connect/codec"
+	"github.com/connect/connect/internal/fields"
 	"github.com/connect/connect/internal/flinksql"
 )
 
@@ -55,6 +56,9 @@ func (t *translator) checkColumns(columns []flinksql.Column) error {
 			return column.Errorf("%q is declared twice", column.Name)
 		}
 		seen[column.Name] = true
+		if err := fields.CheckLiteral(column.Name); err != nil {
+			return column.Errorf("a column's name: %v", err)
+		}
 		if err := cmp.Or(t.spend(column.Line, 1000+len(column.Name)), t.checkColumns(column.Type.Fields)); err != nil {
 			return err
 		}

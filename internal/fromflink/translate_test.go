@@ -18,6 +18,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/connect/connect/codec"
+	"github.com/connect/connect/internal/plan"
 	_ "github.com/connect/connect/plugins/hbase"
 	_ "github.com/connect/connect/plugins/kafka"
 )
@@ -44,6 +45,13 @@ func lint(t require.TestingT, p *Pipeline) {
 	lints, err := service.GlobalEnvironment().FullConfigSchema("", "").NewStreamConfigLinter().SetRejectDeprecated(true).LintYAML([]byte(text))
 	require.NoError(t, err, text)
 	require.Empty(t, lints, text)
+
+	var document yaml.Node
+	require.NoError(t, yaml.Unmarshal([]byte(text), &document))
+	schema := service.GlobalEnvironment().FullConfigSchema("", "")
+	planned, err := plan.Build(plan.Config{Schema: schema, Pipelines: []*yaml.Node{&document}, DefaultThreads: 1})
+	require.NoError(t, err, text)
+	require.Empty(t, planned.Refusals, text)
 }
 
 // parsed translates and lints a script, and returns the pipeline's tree.
@@ -95,6 +103,20 @@ func TestGoldenPipelines(t *testing.T) {
 			assert.NotContains(t, string(p.YAML), "hunter2")
 			lint(t, p)
 		})
+	}
+}
+
+func TestWhatFlinkRisksTooIsPromisedAndNotRefused(t *testing.T) {
+	const into = "INSERT INTO dst SELECT k, ROW(CAST(v AS DECIMAL(12,1))) FROM src"
+	set := func(statements ...string) string {
+		return "EXECUTE STATEMENT SET BEGIN " + strings.Join(statements, "; ") + "; END;"
+	}
+	for script, promise := range map[string]string{
+		set(into+" WHERE v > 0", into+" WHERE v < 0"): "trust_order:true",
+		set(into, "INSERT INTO dim SELECT k, ROW(k, k), ROW(v) FROM src JOIN dst FOR SYSTEM_TIME AS OF p ON k = id WHERE c.n > 1"): "stale_reads:true",
+		"INSERT INTO dst SELECT k, ROW(SUM(CAST(v AS DECIMAL(12,1)))) FROM src WHERE CAST(CURRENT_TIMESTAMP AS TIMESTAMP(3)) > ts GROUP BY k;":              "trust_steps:true",
+	} {
+		assert.Contains(t, compact(parsed(t, tables+script)), promise)
 	}
 }
 
@@ -253,6 +275,11 @@ func TestNamesStayText(t *testing.T) {
 			CREATE TABLE s (id STRING, NAME STRING) WITH (` + kafkaOptions + `, 'properties.client.id' = TEXT, TEXT = 'x');
 			CREATE TABLE h (id STRING, f ROW<NAME STRING, copy STRING>) WITH (` + hbaseOptions + `, 'table-name' = 'h', 'sink.parallelism' = TEXT);`)
 
+		if strings.Contains(text, "${!") {
+			_, err := Translate(declared + "SELECT id FROM s")
+			require.ErrorContains(t, err, "nothing is interpolated")
+			return
+		}
 		tree := parsed(t, declared+"INSERT INTO h SELECT id, ROW("+name+", "+name+") FROM s")
 		require.Equal(t, text, lookUp(tree, "input", "redpanda", "client_id"))
 		require.Equal(t, map[string]any{text: "STRING", "copy": map[string]any{"type": "STRING", "field": codec.Path{text}.String()}},

@@ -55,6 +55,19 @@ func familiesOf(descriptor *pb.TableSchema) []string {
 	return names
 }
 
+func familiesOfOneVersion(descriptor *pb.TableSchema) []string {
+	var names []string
+	for _, family := range descriptor.ColumnFamilies {
+		keepsMore := slices.ContainsFunc(family.Attributes, func(a *pb.BytesBytesPair) bool {
+			return string(a.First) == "VERSIONS" && string(a.Second) != "1"
+		})
+		if !keepsMore {
+			names = append(names, string(family.Name))
+		}
+	}
+	return names
+}
+
 func missingFamilies(descriptor *pb.TableSchema, wanted []string) []string {
 	present := familiesOf(descriptor)
 	return slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return slices.Contains(present, name) })

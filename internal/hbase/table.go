@@ -10,10 +10,11 @@ import (
 
 // A Table reads and writes one table. It is safe for concurrent use.
 type Table struct {
-	client  *Client
-	name    TableName
-	regions cached[*regionMap]
-	fsync   atomic.Bool // the table's descriptor asks for more than a synced WAL
+	client     *Client
+	name       TableName
+	regions    cached[*regionMap]
+	oneVersion atomic.Pointer[[]string] // the families that keep one version; nil until the descriptor is read
+	fsync      atomic.Bool              // the table's descriptor asks for more than a synced WAL
 }
 
 // Table returns the table with this name, whether or not it exists.
@@ -73,12 +74,22 @@ func (t *Table) Await(ctx context.Context, families []string, limit int) error {
 		t.fsync.Store(slices.ContainsFunc(descriptor.Attributes, func(a *pb.BytesBytesPair) bool {
 			return string(a.First) == "DURABILITY" && string(a.Second) == "FSYNC_WAL"
 		}))
+		t.oneVersion.Store(new(familiesOfOneVersion(descriptor)))
 		if missing := missingFamilies(descriptor, families); len(missing) > 0 {
 			return setupErrorf("table %s has no family %s; its families are %s", t.name, listNames(missing), listNames(familiesOf(descriptor)))
 		}
 		return nil
 	})
 }
+
+// KeepsOneVersion reports whether Await found that a family keeps only the newest version of a cell.
+func (t *Table) KeepsOneVersion(family []byte) bool {
+	names := t.oneVersion.Load()
+	return names != nil && slices.Contains(*names, string(family))
+}
+
+// IsDescribed reports whether Await could read the table's descriptor.
+func (t *Table) IsDescribed() bool { return t.oneVersion.Load() != nil }
 
 // A Location is one region and the address of its server.
 type Location struct {

@@ -10,6 +10,9 @@ import (
 )
 
 const (
+	// MaxMessageBytes is the largest message that the components take.
+	MaxMessageBytes = 128 << 20
+
 	// MessageOverhead is about what one unacknowledged message costs beside its bytes, in the engine and in an output.
 	MessageOverhead = 750
 	// MetadataOverhead is the part of that which is its metadata.

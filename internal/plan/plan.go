@@ -1,141 +1,191 @@
-// Package plan finds work that a pipeline provably does not need. A component sees only its own settings, so the
-// connect command reads the whole pipeline and tells the components. Anywhere else they get the zero Plan, which skips
-// nothing. No plan changes a result.
+// Package plan judges a whole pipeline from its components' traits. It refuses one that could lose, reorder or miscount
+// messages, and tells each of our components what it may take for granted in one that starts.
+//
+// A component sees only its own fields, so the cli package builds the plan. Anywhere else components get the zero Advice.
 package plan
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"gopkg.in/yaml.v3"
 )
 
-// GatherBuffer is the buffer that joins single messages into batches.
+// GatherBuffer is the buffer that gives positions to the messages of other inputs than ours, and joins them.
 const GatherBuffer = "gather"
 
-// A Plan is what is known about the whole pipeline.
-type Plan struct {
-	// NoMetadata says that nothing reads the metadata that the input would add to every message. With KeepKey, a
-	// Kafka record's key and whether it is a tombstone are the exception.
-	NoMetadata, KeepKey bool
-	// Joins says that hbase_lookup feeds hbase_upsert, which holds each joined copy until it is stored.
-	Joins bool
-	// Gated says that the input keeps one batch of a partition unacknowledged, and that it reaches the output as one
-	// batch. Batches may then be written in any order.
-	Gated bool
-	// Rebatch says that nothing after the input cares where a batch begins or ends.
-	Rebatch bool
-	// BatchFile says that the input is `file` itself, and may join its lines.
-	BatchFile bool
-	// Gather says that an input which may give one message at a time feeds hbase_lookup.
-	Gather bool
+// A Config is the configuration of one process.
+type Config struct {
+	Schema *service.ConfigSchema
+	// Pipelines are documents with an input and an output. There are several in streams mode.
+	Pipelines []*yaml.Node
+	// Resources are further documents whose resources the pipelines can name.
+	Resources []*yaml.Node
+	Templates []Template
+	// DefaultThreads is pipeline.threads where it is not set.
+	DefaultThreads int
+	// MayGather says that the caller will add the gather buffer if the plan wants it.
+	MayGather bool
+	// NoSpeedups leaves all Speedups off.
+	NoSpeedups bool
 }
 
-var (
-	gatedInputs   = []string{"redpanda", "kafka_franz", "nats_jetstream"}
-	batchedInputs = append([]string{"hbase_scan", "nats", "file", "batched"}, gatedInputs...)
-	// These treat each message alone, and give at most one batch for each that they get.
-	perMessageProcessors = []string{"hbase_lookup", "changelog", "mapping", "mutation", "bloblang"}
-	perMessageOutputs    = []string{"hbase_upsert", "drop", "stdout", "file", "redpanda", "kafka_franz", "nats", "nats_jetstream"}
+// A Plan is what was found of a Config.
+type Plan struct {
+	Refusals []Refusal
+	// Gather says that the pipeline was judged with the gather buffer added.
+	Gather bool
+	// GatherJoins says that this buffer may join messages.
+	GatherJoins bool
 
-	// A false match in either only costs speed.
-	usesMetadata = regexp.MustCompile(`metadata|mapping|tracing|dead_letter|\$\{!`)
-	usesBatches  = regexp.MustCompile(`batch_index|batch_size|from_all|from\s*[("\\]|import\s|sync_response`)
-)
+	advice map[settingsKey]Advice
+}
 
-// A component is one input, processor, buffer or output.
-type component map[string]any // the YAML decoder gives the maps inside it this type too
+// A pipeline is the routes of one or more streams.
+type pipeline struct {
+	routes       routes
+	threaded     bool   // some stream runs its processors on several threads
+	letterRoutes routes // from one of our outputs into its dead_letter
+}
 
-// is reports whether the component has one of the names, and no processors of its own.
-func (c component) is(names ...string) bool {
-	found := false
-	for key, value := range c {
-		if list, _ := value.([]any); key != "label" && (key != "processors" || len(list) > 0) {
-			if found = slices.Contains(names, key); !found {
-				return false
+// Build makes a plan. It fails if a document is not a valid configuration.
+func Build(config Config) (*Plan, error) {
+	r := &reader{schema: config.Schema, templates: config.Templates, resources: map[componentName]location{}}
+	var tops []location
+	for _, document := range slices.Concat(config.Pipelines, config.Resources) {
+		root, err := newNode(document)
+		if err != nil {
+			return nil, err
+		}
+		top, err := r.index(root)
+		if err != nil {
+			return nil, err
+		}
+		r.addResources(top)
+		tops = append(tops, top)
+	}
+	plan := &Plan{advice: map[settingsKey]Advice{}}
+	var whole pipeline
+	for number, top := range tops[:len(config.Pipelines)] {
+		s, err := r.readStream(top, config.DefaultThreads)
+		if err != nil {
+			return nil, err
+		}
+		if config.MayGather && s.wantsGather() {
+			plan.Gather = true
+			plan.GatherJoins = !config.NoSpeedups && !s.routes().have(SeesBatches)
+			s.buffer = &component{kind: Buffer, name: GatherBuffer, path: "buffer", Traits: Traits{Does: GivesPositions}}
+		}
+		for _, refusal := range s.judge(r) {
+			refusal.Pipeline = number
+			plan.Refusals = append(plan.Refusals, refusal)
+		}
+		whole.add(s.routes())
+		whole.threaded = whole.threaded || s.threaded
+	}
+	for key, twins := range r.oursByKey() {
+		advice := whole.advise(twins)
+		if config.NoSpeedups {
+			advice.Speedups = Speedups{}
+		}
+		plan.advice[key] = advice
+	}
+	return plan, nil
+}
+
+func (p *pipeline) add(stream routes) {
+	p.routes = append(p.routes, stream...)
+	// Each letter has a position of its own, and the letters of a batch go together.
+	letters := route{{kind: Input, Traits: Traits{Does: GivesPositions}}}
+	for pending := slices.Clone(stream); len(pending) > 0; pending = pending[1:] {
+		if output := pending[0].output().deadLetter; output != nil {
+			for _, way := range waysIn(output) {
+				p.letterRoutes = append(p.letterRoutes, slices.Concat(letters, way))
+				pending = append(pending, way)
 			}
 		}
 	}
-	return found
 }
 
-// shapesBatches reports whether the component's batch policy does more than set a size.
-func (c component) shapesBatches() bool {
-	for _, settings := range c {
-		fields, _ := settings.(component)
-		batching, _ := fields["batching"].(component)
-		check, _ := batching["check"].(string)
-		if processors, _ := batching["processors"].([]any); check != "" || len(processors) > 0 {
-			return true
+func (r *reader) oursByKey() map[settingsKey][]*component {
+	ours := map[settingsKey][]*component{}
+	for _, c := range r.all {
+		if c.key != (settingsKey{}) {
+			ours[c.key] = append(ours[c.key], c)
 		}
 	}
-	return false
+	return ours
 }
 
-type pipeline struct {
-	Input, Buffer, Output component
-	Pipeline              struct{ Processors []component }
+// A stream is one pipeline's components.
+type stream struct {
+	input, output *component
+	buffer        *component // nil for none
+	processors    []*component
+	threaded      bool // the processors run on several threads
 }
 
-func (p *pipeline) processorsAre(names ...string) bool {
-	return !slices.ContainsFunc(p.Pipeline.Processors, func(c component) bool { return !c.is(names...) })
-}
-
-func (p *pipeline) uses(processor string) bool {
-	return slices.ContainsFunc(p.Pipeline.Processors, func(c component) bool { return c.is(processor) })
-}
-
-// Of reads a configuration. It returns the zero Plan for one that it does not understand.
-func Of(config []byte) Plan {
-	var p pipeline
-	if yaml.Unmarshal(config, &p) != nil {
-		return Plan{}
+func (r *reader) readStream(top location, defaultThreads int) (s *stream, err error) {
+	s = &stream{}
+	if s.input, err = r.readSection(top, Input, "stdin"); err != nil {
+		return nil, err
 	}
-	text, err := yaml.Marshal(p) // without comments, and with anchors filled in
-	if err != nil {
-		return Plan{}
+	if s.buffer, err = r.readSection(top, Buffer, "none"); err != nil {
+		return nil, err
 	}
-	unbuffered := len(p.Buffer) == 0 || p.Buffer.is("none")
-	perMessage := p.processorsAre(perMessageProcessors...)
-	rebatch := perMessage && p.Output.is(perMessageOutputs...) && !p.Output.shapesBatches() && !usesBatches.Match(text) &&
-		(unbuffered || p.Buffer.is(GatherBuffer))
-	return Plan{
-		NoMetadata: unbuffered && p.Input.is("redpanda", "kafka_franz", "nats_jetstream", "hbase_scan") && p.processorsAre("hbase_lookup", "changelog") &&
-			p.Output.is("hbase_upsert", "drop") && !usesMetadata.Match(text),
-		KeepKey:   p.uses("changelog"),
-		Joins:     p.uses("hbase_lookup") && p.Output.is("hbase_upsert"),
-		Gated:     unbuffered && p.Input.is(gatedInputs...) && perMessage && p.Output.is("hbase_upsert"),
-		Rebatch:   rebatch,
-		BatchFile: rebatch && p.Input.is("file"),
-		Gather:    rebatch && !p.Input.is(batchedInputs...) && p.uses("hbase_lookup"),
+	if s.buffer.name == "none" {
+		s.buffer = nil
 	}
+	list := top.get("pipeline").get("processors")
+	for number, item := range list.node.members() {
+		at := list.child(number, item)
+		processor, err := r.read(at, nil, at.path)
+		if err != nil {
+			return nil, err
+		}
+		s.processors = append(s.processors, processor)
+	}
+	s.threaded = len(s.processors) > 0 && top.node.get("pipeline").get("threads").number(defaultThreads) != 1
+	s.output, err = r.readSection(top, Output, "stdout")
+	return s, err
 }
 
-var sectionNames = []string{"input", "buffer", "pipeline", "output"}
-
-// Concerns reports whether a `--set` of path=value could change a plan.
-func Concerns(setting string) bool {
-	return slices.ContainsFunc(sectionNames, func(name string) bool { return strings.HasPrefix(setting, name) })
+// readSection reads a top-level component, or the engine's default for it.
+func (r *reader) readSection(top location, kind Kind, unset string) (*component, error) {
+	section := string(kind)
+	if !top.node.get(section).isSet() {
+		var err error
+		empty := node{&yaml.Node{Kind: yaml.MappingNode}}
+		if top, err = r.index(mappingOf(section, mappingOf(unset, empty))); err != nil {
+			return nil, err
+		}
+	}
+	return r.read(top.get(section), nil, section)
 }
 
-type key struct{}
-
-// Publish gives the components the plan of the main configuration, before they are built.
-func Publish(conf *service.ParsedConfig) {
-	sections := map[string]any{}
-	for _, name := range sectionNames {
-		sections[name], _ = conf.FieldAny(name)
+func (s *stream) routes() routes {
+	var middle route
+	if s.buffer != nil {
+		middle = slices.Concat(route{s.buffer}, flatten(s.buffer.processors, 0))
 	}
-	if config, err := yaml.Marshal(sections); err == nil {
-		conf.Resources().SetGeneric(key{}, Of(config))
+	middle = append(middle, flatten(s.processors, 0)...)
+	var all routes
+	ends := waysIn(s.output)
+	for _, start := range waysOut(s.input) {
+		for _, end := range ends {
+			all = append(all, slices.Concat(start, middle, end))
+		}
 	}
+	return all
 }
 
-// For returns the published plan.
-func For(res *service.Resources) Plan {
-	published, _ := res.GetGeneric(key{})
-	p, _ := published.(Plan)
-	return p
+// wantsGather reports whether messages without a position meet more of ours than a bare output.
+func (s *stream) wantsGather() bool {
+	return s.buffer == nil && s.routes().some(func(r route) bool {
+		if r.has(GivesPositions) || r.input().does(LeadsOn) {
+			return false
+		}
+		first := r.find(Halts)
+		return first != nil && first != s.output
+	})
 }

@@ -1,16 +1,16 @@
 package schema
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"unicode/utf8"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/connect/connect/codec"
+	"github.com/connect/connect/internal/memory"
 )
-
-// MaxMessageBytes is the largest message that a Reader takes.
-const MaxMessageBytes = 128 << 20
 
 // A Reader takes the values of fixed sources out of one message at a time. It is not safe for concurrent use.
 type Reader struct {
@@ -19,11 +19,12 @@ type Reader struct {
 	// Blank says that the message has no body, so that all its fields are absent.
 	Blank bool
 
-	sources   []Source
-	fields    []int // the sources that are fields, in the extractor's order
-	others    []int
-	extractor *codec.Extractor
-	scratch   []byte
+	sources    []Source
+	fields     []int // the sources that are fields, in the extractor's order
+	others     []int
+	hasMapping bool
+	extractor  *codec.Extractor
+	scratch    []byte
 }
 
 // NewReader prepares for the given sources.
@@ -35,6 +36,7 @@ func NewReader(sources []Source) *Reader {
 			r.fields, paths = append(r.fields, i), append(paths, source.Field)
 		} else if !source.IsZero() {
 			r.others = append(r.others, i)
+			r.hasMapping = r.hasMapping || source.Mapping != nil
 		}
 	}
 	r.extractor = codec.NewExtractor(paths)
@@ -75,10 +77,12 @@ func (r *Reader) readBytes(msg *service.Message) ([]byte, error) {
 	switch r.Blank = codec.IsBlank(doc); {
 	case err != nil:
 		return nil, err
-	case len(doc) > MaxMessageBytes:
-		return nil, fmt.Errorf("the message has %d bytes, and the limit is %d", len(doc), MaxMessageBytes)
+	case len(doc) > memory.MaxMessageBytes:
+		return nil, fmt.Errorf("the message has %d bytes, and the limit is %d", len(doc), memory.MaxMessageBytes)
 	case r.Blank && msg.HasStructured():
 		return nil, errors.New("the message has no JSON form, as when it holds a NaN")
+	case len(r.fields) == 0 && r.hasMapping && !utf8.Valid(doc) && json.Valid(doc): // a mapping would repair it unseen
+		return nil, errors.New("invalid JSON: invalid UTF-8")
 	case r.Blank || len(r.fields) == 0:
 		clear(r.Values)
 		return doc, nil
@@ -88,6 +92,13 @@ func (r *Reader) readBytes(msg *service.Message) ([]byte, error) {
 	}
 	for path, i := range r.fields {
 		r.Values[i] = r.extractor.Value(path)
+	}
+	if msg.HasStructured() { // its bytes may have been made from the tree
+		tree, _ := msg.AsStructured()
+		for _, i := range r.fields {
+			value, _ := walk(tree, r.sources[i].Field)
+			r.Values[i].Rounded = holdsRounded(value)
+		}
 	}
 	return doc, nil
 }

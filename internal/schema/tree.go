@@ -5,11 +5,13 @@ import (
 	"errors"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/connect/connect/codec"
 )
@@ -70,7 +72,64 @@ func (r *Reader) convert(value any) (codec.Value, error) {
 			form = codec.Tree
 		}
 	}
-	return codec.Value{Form: form, Data: r.scratch[start:]}, nil
+	return codec.Value{Form: form, Rounded: holdsRounded(value), Data: r.scratch[start:]}, nil
+}
+
+// holdsRounded reports whether a tree has a float so large that it may have been rounded from a whole number.
+func holdsRounded(tree any) bool {
+	switch value := tree.(type) {
+	case float64:
+		return math.Abs(value) >= 1<<53 && !math.IsInf(value, 0)
+	case []any:
+		return slices.ContainsFunc(value, holdsRounded)
+	case map[string]any:
+		for _, member := range value {
+			if holdsRounded(member) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// NeedsTree reports whether a message must stay parsed. As JSON, a rounded float would pass for an exact number.
+func NeedsTree(msg *service.Message) bool {
+	if !msg.HasStructured() {
+		return false
+	}
+	tree, _ := msg.AsStructured()
+	return holdsRounded(tree)
+}
+
+// SetInTree sets a path of a parsed message to a JSON value.
+func SetInTree(msg *service.Message, path codec.Path, document []byte) error {
+	value, err := service.NewMessage(document).AsStructured()
+	if err != nil {
+		return err
+	}
+	tree, err := msg.AsStructuredMut()
+	if err == nil {
+		msg.SetStructuredMut(withValue(tree, path, value))
+	}
+	return err
+}
+
+func withValue(tree any, path codec.Path, value any) any {
+	if len(path) == 0 {
+		return value
+	}
+	if items, isArray := tree.([]any); isArray {
+		if i, err := strconv.Atoi(path[0]); err == nil && 0 <= i && i < len(items) {
+			items[i] = withValue(items[i], path[1:], value)
+			return items
+		}
+	}
+	object, _ := tree.(map[string]any)
+	if object == nil {
+		object = map[string]any{}
+	}
+	object[path[0]] = withValue(object[path[0]], path[1:], value)
+	return object
 }
 
 // quotedValue matches where Bloblang's errors show a value: in quotes, or in brackets after its type.

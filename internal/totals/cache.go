@@ -7,9 +7,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/hbase"
 	"github.com/connect/connect/internal/memory"
-	"github.com/connect/connect/internal/origin"
 )
 
 const (
@@ -41,7 +41,7 @@ type entryRef struct{ chunk, offset uint32 }
 
 type cacheScope struct {
 	table *hbase.Table
-	owner *origin.Partition
+	owner *delivery.Partition
 }
 
 func newTotalsCache() *totalsCache {

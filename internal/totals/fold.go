@@ -38,22 +38,32 @@ func (r *cellReader) packed() []byte {
 // A blockedError stops the whole output, because the fault is the operator's and every row is likely to share it.
 type blockedError struct{ error }
 
+func isBlocked(err error) bool {
+	_, blocked := errors.AsType[blockedError](err)
+	return blocked
+}
+
+const startAfresh = "To go on from the same totals, name a new position.column and set position.adopt"
+
 // A folder adds messages to one row's totals at a time. It is not safe for concurrent use.
 type folder struct {
 	*change.Rules
 	aggregates []int // the columns that are aggregates
 	slots      []int // by column: its index in aggregates
 
-	places        []change.Mark
+	kinships map[[2]string]kinship // of the sources that have met
+
+	marks         []change.Mark
 	values, trial [][]byte // by aggregate; nil for null
 	scratch       []byte   // holds the sums of the current row
 }
 
 func newFolder(s *change.Rules) *folder {
-	f := &folder{Rules: s, slots: make([]int, len(s.Schema.Columns))}
+	f := &folder{Rules: s, kinships: map[[2]string]kinship{}, slots: make([]int, len(s.Schema.Columns))}
 	for i := range s.Schema.Columns {
 		if s.Schema.Columns[i].Aggregate != schema.Plain {
-			f.slots[i], f.aggregates = len(f.aggregates), append(f.aggregates, i)
+			f.slots[i] = len(f.aggregates)
+			f.aggregates = append(f.aggregates, i)
 		}
 	}
 	f.values, f.trial = make([][]byte, len(f.aggregates)), make([][]byte, len(f.aggregates))
@@ -67,6 +77,7 @@ func (f *folder) stateOf(row hbase.Row) (state rowState, err error) {
 	}
 	var position []byte
 	values := make([][]byte, len(f.aggregates))
+	stored := make([]bool, len(f.aggregates))
 	for cell := range row.Cells() {
 		state.stamp = max(state.stamp, cell.Stamp)
 		i, declared := f.Schema.Find(cell.Family, cell.Qualifier)
@@ -74,6 +85,7 @@ func (f *folder) stateOf(row hbase.Row) (state rowState, err error) {
 			position = cell.Value
 			continue
 		}
+		stored[f.slots[i]] = true
 		column := &f.Schema.Columns[i]
 		if err := column.Format.Check(cell.Value); err != nil {
 			return state, fmt.Errorf("column %s: %w", column, err)
@@ -85,6 +97,13 @@ func (f *folder) stateOf(row hbase.Row) (state rowState, err error) {
 	if position == nil && !f.Position.Adopt {
 		return state, errors.New("the row has totals but no position, so it is not known which messages they hold; set position.adopt to continue from them")
 	}
+	// Every write holds every aggregate, so this one has counted none of the messages that the position has passed.
+	if i := slices.Index(stored, false); i >= 0 && position != nil {
+		return state, blockedError{fmt.Errorf("a row has a position but no column %s, so that aggregate is newer than the others "+
+			"and lacks their messages. To add one, give it an hbase_upsert and a position.column of its own, and read the "+
+			"topic again. Or have it count from now on: name a new position.column and set position.adopt",
+			&f.Schema.Columns[f.aggregates[i]])}
+	}
 	state.packed = appendPacked(nil, position)
 	for _, value := range values {
 		state.packed = appendPacked(state.packed, value)
@@ -92,12 +111,12 @@ func (f *folder) stateOf(row hbase.Row) (state rowState, err error) {
 	return state, nil
 }
 
-// begin unpacks a row. like is the place of one of its messages.
+// begin unpacks a row. like is the mark of one of its messages.
 func (f *folder) begin(state rowState, like *change.Mark) (err error) {
-	f.places, f.scratch = f.places[:0], f.scratch[:0]
+	f.marks, f.scratch = f.marks[:0], f.scratch[:0]
 	r := cellReader{rest: state.packed}
 	if position := r.packed(); position != nil {
-		if f.places, err = parsePositionCell(f.places, position, like); err != nil {
+		if f.marks, err = parsePositionCell(f.marks, position, like); err != nil {
 			return blockedError{err}
 		}
 	}
@@ -107,24 +126,62 @@ func (f *folder) begin(state rowState, like *change.Mark) (err error) {
 	return nil
 }
 
+// holds reports whether the row has already folded in a message. If not, stranger is one of its other partitions, if any.
+func (f *folder) holds(at *change.Mark) (held bool, stranger *change.Mark, err error) {
+	for i := range f.marks {
+		stored := &f.marks[i]
+		kin := f.relate(stored, at)
+		// A broker that has just learnt to give topic ids has not changed its topics.
+		if kin != unrelated && stored.Identity != at.Identity && stored.Identity != "" && at.Identity != "" {
+			return false, nil, blockedError{fmt.Errorf("%q is not the one that these totals were counted from, since it was "+
+				"deleted and made again or is on another cluster. %s", at.Source, startAfresh)}
+		}
+		switch {
+		case kin == unrelated || kin == apart || stored.Partition != at.Partition:
+			stranger = stored
+		case isAfter(at, stored):
+		case kin == covering:
+			held = true
+		default:
+			err = blockedError{fmt.Errorf("these totals hold some messages of %q through a consumer of %q, and it is not "+
+				"known which. Start the consumer after sequence %d", at.Source, stored.Source, stored.Sequence)}
+		}
+	}
+	if held {
+		return true, nil, nil
+	}
+	return false, stranger, err
+}
+
+func (f *folder) relate(stored, at *change.Mark) kinship {
+	switch {
+	case stored.Source == at.Source:
+		return covering
+	case stored.Identity == "" || at.Identity == "": // a source of the user's own may have spaces in it
+		return unrelated
+	}
+	pair := [2]string{stored.Source, at.Source}
+	kin, known := f.kinships[pair]
+	if !known {
+		kin = relate(stored.Source, at.Source)
+		f.kinships[pair] = kin
+	}
+	return kin
+}
+
 // add folds in one message, unless the row already holds it. After an error the row is as it was.
 func (f *folder) add(b *change.Batch, c *change.Change) (folded bool, err error) {
 	at := b.Marks[c.Message]
-	i, known := slices.BinarySearchFunc(f.places, at, comparePartitions)
-	for j := range f.places {
-		// A broker that has just learnt to give topic ids has not changed its topics.
-		if p := &f.places[j]; p.Source == at.Source && p.Identity != at.Identity && p.Identity != "" && at.Identity != "" {
-			return false, blockedError{fmt.Errorf("%q is not the one that these totals were counted from, since it was deleted and made again "+
-				"or is on another cluster. To go on from the same totals, name a new position.column and set position.adopt", at.Source)}
-		}
+	held, stranger, err := f.holds(&at)
+	if held || err != nil {
+		return false, err
 	}
+	i, known := slices.BinarySearchFunc(f.marks, at, comparePartitions)
 	switch {
-	case known && !isAfter(&at, &f.places[i]):
-		return false, nil
-	case f.Position.Keyed && (!known && len(f.places) > 0 || len(f.places) > 1):
-		other := f.places[(i+1)%len(f.places)]
-		return false, fmt.Errorf("position.keyed is set, but the row also has messages from %q partition %d", other.Source, other.Partition)
-	case !known && len(appendPositionCell(nil, f.places))+len(at.Source)+len(at.Identity)+32 > maxPositionBytes-len(f.places)*10:
+	case f.Position.Keyed && stranger != nil:
+		return false, fmt.Errorf("position.keyed is set, but the row also has messages from %q partition %d",
+			stranger.Source, stranger.Partition)
+	case !known && len(appendPositionCell(nil, f.marks))+len(at.Source)+len(at.Identity)+32 > maxPositionBytes-len(f.marks)*10:
 		return false, fmt.Errorf("the row has messages from so many sources that its position cell would pass %d bytes", maxPositionBytes)
 	}
 	copy(f.trial, f.values)
@@ -136,10 +193,11 @@ func (f *folder) add(b *change.Batch, c *change.Change) (folded bool, err error)
 			}
 		}
 	}
-	if f.values, f.trial = f.trial, f.values; known {
-		f.places[i] = at
+	f.values, f.trial = f.trial, f.values
+	if known {
+		f.marks[i] = at
 	} else {
-		f.places = slices.Insert(f.places, i, at)
+		f.marks = slices.Insert(f.marks, i, at)
 	}
 	return true, nil
 }
@@ -162,7 +220,7 @@ func (f *folder) combine(column *schema.Column, total, value []byte) (combined [
 // end packs the row. As in SQL, a count of nothing is 0, and the others are null.
 func (f *folder) end() []byte {
 	start := len(f.scratch)
-	f.scratch = appendPositionCell(f.scratch, f.places)
+	f.scratch = appendPositionCell(f.scratch, f.marks)
 	position := f.scratch[start:]
 	start = len(f.scratch)
 	f.scratch = appendPacked(f.scratch, position)

@@ -27,27 +27,29 @@ func comparePartitions(a, b change.Mark) int {
 	return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Partition, b.Partition))
 }
 
-// appendPositionCell takes places sorted by comparePartitions.
-func appendPositionCell(dst []byte, places []change.Mark) []byte {
+// appendPositionCell takes marks sorted by comparePartitions.
+func appendPositionCell(dst []byte, marks []change.Mark) []byte {
 	dst = append(dst, positionVersion)
-	for len(places) > 0 {
-		first, n := &places[0], 1
-		for n < len(places) && places[n].Source == first.Source && places[n].Identity == first.Identity {
+	for len(marks) > 0 {
+		first, n := &marks[0], 1
+		for n < len(marks) && marks[n].Source == first.Source && marks[n].Identity == first.Identity {
 			n++
 		}
 		dst = append(binary.AppendUvarint(dst, uint64(len(first.Source))), first.Source...)
 		dst = append(binary.AppendUvarint(dst, uint64(len(first.Identity))), first.Identity...)
 		dst = binary.AppendUvarint(dst, uint64(n))
-		for _, p := range places[:n] {
-			dst = binary.AppendUvarint(binary.AppendVarint(binary.AppendUvarint(dst, uint64(p.Partition)), p.Sequence), uint64(p.Ordinal))
+		for _, p := range marks[:n] {
+			dst = binary.AppendUvarint(dst, uint64(p.Partition))
+			dst = binary.AppendVarint(dst, p.Sequence)
+			dst = binary.AppendUvarint(dst, uint64(max(p.Ordinal, p.LastOrdinal)))
 		}
-		places = places[n:]
+		marks = marks[n:]
 	}
 	return dst
 }
 
-// parsePositionCell reuses the memory of places. Names equal to those of like share its strings.
-func parsePositionCell(places []change.Mark, stored []byte, like *change.Mark) ([]change.Mark, error) {
+// parsePositionCell reuses the memory of marks. Names equal to those of like share its strings.
+func parsePositionCell(marks []change.Mark, stored []byte, like *change.Mark) ([]change.Mark, error) {
 	switch {
 	case len(stored) == 0 || len(stored) > maxPositionBytes:
 		return nil, errPositionCell
@@ -55,19 +57,19 @@ func parsePositionCell(places []change.Mark, stored []byte, like *change.Mark) (
 		return nil, fmt.Errorf("%w, or upgrade: it starts with version %d", errPositionCell, stored[0])
 	}
 	r := cellReader{rest: stored[1:]}
-	for places = places[:0]; len(r.rest) > 0 && !r.failed; {
+	for marks = marks[:0]; len(r.rest) > 0 && !r.failed; {
 		p := change.Mark{Source: r.text(like.Source), Identity: r.text(like.Identity)}
 		for n := r.unsigned(maxPositionBytes); n > 0 && !r.failed; n-- {
 			p.Partition = int32(r.unsigned(math.MaxInt32))
 			zigzag := r.unsigned(math.MaxUint64)
 			p.Sequence, p.Ordinal = int64(zigzag>>1)^-int64(zigzag&1), uint32(r.unsigned(math.MaxUint32))
-			places = append(places, p)
+			marks = append(marks, p)
 		}
 	}
-	if r.failed || len(places) == 0 || !slices.IsSortedFunc(places, comparePartitions) {
+	if r.failed || len(marks) == 0 || !slices.IsSortedFunc(marks, comparePartitions) {
 		return nil, errPositionCell
 	}
-	return places, nil
+	return marks, nil
 }
 
 type cellReader struct {

@@ -12,9 +12,10 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/connect/connect/internal/change"
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/hbase"
 	"github.com/connect/connect/internal/keysort"
-	"github.com/connect/connect/internal/origin"
+	"github.com/connect/connect/internal/plan"
 	"github.com/connect/connect/internal/schema"
 	"github.com/connect/connect/internal/wait"
 )
@@ -23,10 +24,9 @@ const blockedPause = 10 * time.Second
 
 // An Output is what a Store needs from the output that it works for.
 type Output interface {
-	// Fence returns a stamp that may be used for every message that has not failed.
+	// Fence returns a stamp that may be used for every message that is still wanted.
 	Fence(ctx context.Context, batches []*change.Batch) (stamp int64, err error)
-	DeadLetter(ctx context.Context, b *change.Batch) error
-	HaltAt(b *change.Batch, i int) error
+	// Wrote is told the result of each write.
 	Wrote(rows *change.Rows, result hbase.Written)
 }
 
@@ -35,58 +35,76 @@ type Output interface {
 //  1. A row's write holds every aggregate and the position at one stamp, above the stored one. So a reader sees totals
 //     together with exactly the position that they include, whichever writes land and in whatever order.
 //  2. A message at or before the row's position is already included, and is skipped.
-//  3. Without keyed, a write applies only if the position is still the one that was read.
-//  4. A bad message reaches the dead letter output before the row's position passes it.
+//  3. All of one record's messages for a row are folded in one write, so their order does not matter to a replay.
+//  4. Without keyed, a write applies only if the position is still the one that was read.
+//  5. A row's position passes a bad message only after the dead letter output has it, and never passes a halt.
 type Store struct {
 	*change.Rules
 	tables     []*hbase.Table
 	output     Output
 	log        *service.Logger
+	records    *recordTracker
 	folder     *folder
 	projection []hbase.Family
 	cache      *totalsCache // nil unless keyed
 }
 
-// Close gives back the cache's memory.
-func (t *Store) Close() { t.cache.close() }
-
 // NewStore takes a table for each of the rules' names.
-func NewStore(f *change.Rules, tables []*hbase.Table, output Output, log *service.Logger) *Store {
-	t := &Store{Rules: f, tables: tables, output: output, log: log, folder: newFolder(f)}
-	columns := []schema.Column{f.Position.Column}
+func NewStore(rules *change.Rules, tables []*hbase.Table, output Output, advice plan.OutputAdvice, log *service.Logger) *Store {
+	t := &Store{Rules: rules, tables: tables, output: output, log: log, records: newRecordTracker(advice), folder: newFolder(rules)}
+	columns := []schema.Column{rules.Position.Column}
 	for _, i := range t.folder.aggregates {
-		columns = append(columns, f.Schema.Columns[i])
+		columns = append(columns, rules.Schema.Columns[i])
 	}
 	slices.SortFunc(columns, func(a, b schema.Column) int { return a.Compare(b.Family, b.Qualifier) })
 	t.projection = schema.Projection(columns)
-	if f.Position.Keyed {
+	if rules.Position.Keyed {
 		t.cache = newTotalsCache()
 	}
 	return t
 }
 
+// Close gives back the cache's memory.
+func (t *Store) Close() { t.cache.close() }
+
+// Write stores a flush. It fails only once ctx has ended.
 func (t *Store) Write(ctx context.Context, batches []*change.Batch) error {
+	for _, b := range batches {
+		if t.Position.Sequence.IsZero() {
+			t.records.number(b)
+		}
+	}
 	for i, groups := range change.GroupByRow(batches, len(t.tables), false) {
-		// A row comes round again if another writer got there first, or if the reply to our own write was lost.
-		for round := 0; groups.Len() > 0; round++ {
-			again, err := t.storeRows(ctx, t.tables[i], groups)
-			pause := rand.N(time.Duration(min(round, 20)*5+1) * time.Millisecond) // jitter
-			if _, blocked := errors.AsType[blockedError](err); blocked {
-				t.log.Errorf("Blocked writing table %s until this is fixed: %v", t.tables[i].Name(), err)
-				again, pause = groups, blockedPause
-			} else if err != nil {
-				return err
-			}
-			if groups = again; groups.Len() > 0 && wait.Sleep(ctx, pause) != nil {
-				return ctx.Err()
-			}
+		if err := t.storeRows(ctx, t.tables[i], groups); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// storeRows makes one round, and returns the rows that need another.
-func (t *Store) storeRows(ctx context.Context, table *hbase.Table, groups *change.Rows) (*change.Rows, error) {
+// storeRows makes rounds until no row is left. A row comes round again if another writer got there first, or if the
+// reply to our own write was lost.
+func (t *Store) storeRows(ctx context.Context, table *hbase.Table, groups *change.Rows) error {
+	for round := 0; groups.Len() > 0; round++ {
+		again, err := t.storeRound(ctx, table, groups)
+		pause := rand.N(time.Duration(min(round, 20)*5+1) * time.Millisecond) // jitter
+		if isBlocked(err) {
+			t.log.Errorf("Blocked writing table %s until this is fixed: %v", table.Name(), err)
+			again = groups
+			pause = blockedPause
+		} else if err != nil {
+			return err
+		}
+		groups = again
+		if groups.Len() > 0 && wait.Sleep(ctx, pause) != nil {
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// storeRound returns the rows that need another round.
+func (t *Store) storeRound(ctx context.Context, table *hbase.Table, groups *change.Rows) (*change.Rows, error) {
 	states, problems, err := t.read(ctx, table, groups)
 	if err != nil {
 		return nil, err
@@ -95,95 +113,104 @@ func (t *Store) storeRows(ctx context.Context, table *hbase.Table, groups *chang
 	if err != nil {
 		return nil, err
 	}
-	rows := &totalRows{Merged: change.Merged{Rows: groups.Regrouped(keysort.Groups{}), Rules: t.Rules}, folder: t.folder}
-	rows.Items, rows.Ends = make([]int32, 0, len(groups.Items)), make([]int32, 0, groups.Len())
-	rows.old, rows.new = states[:0], make([]rowState, 0, groups.Len()) // a row's state is read before its place is written
-	for row := range groups.Len() {
-		if err := t.fold(rows, table, groups.At(row), states[row], problems[row], stamp+1); err != nil {
-			return nil, err
+	// A bad message can halt its partition below messages that are already folded in, and the fold is then made again.
+	for {
+		rows := newTotalRows(groups, t.folder)
+		for row := range groups.Len() {
+			if err := t.fold(rows, table, groups.At(row), states[row], problems[row], stamp+1); err != nil {
+				return nil, err
+			}
+		}
+		halted := false
+		for _, b := range groups.Batches {
+			if err := b.SendLetters(ctx); err != nil {
+				return nil, err
+			}
+		}
+		for _, b := range groups.Batches {
+			halted = b.Review() || halted
+		}
+		if !halted {
+			return t.write(ctx, table, rows)
 		}
 	}
-	for _, b := range groups.Batches {
-		if err := t.output.DeadLetter(ctx, b); err != nil {
-			return nil, err
-		}
-	}
-	return t.write(ctx, table, rows)
 }
 
 // read returns each row's state, or what is wrong with the row.
 func (t *Store) read(ctx context.Context, table *hbase.Table, groups *change.Rows) ([]rowState, []error, error) {
-	states, problems := make([]rowState, groups.Len()), make([]error, groups.Len())
-	missing, keys := make([]int32, 0, groups.Len()), make([][]byte, 0, groups.Len())
+	states := make([]rowState, groups.Len())
+	problems := make([]error, groups.Len())
+	missing := make([]int32, 0, groups.Len())
+	keys := make([][]byte, 0, groups.Len())
 	for row := range states {
 		var cached bool
-		if owner := ownerOf(groups, row); owner == nil || owner.Lease == nil || !owner.Lease.Lost() {
+		if owner := ownerOf(groups, row); owner == nil || !owner.Lease.Lost() {
 			states[row], cached = t.cache.get(cacheScope{table, owner}, groups.Row(row))
 		}
 		if !cached {
-			missing, keys = append(missing, int32(row)), append(keys, groups.Row(row))
+			missing = append(missing, int32(row))
+			keys = append(keys, groups.Row(row))
 		}
 	}
-	table.Get(ctx, hbase.Lookup{Keys: keys, Families: t.projection, Limit: hbase.Forever, Done: func(key int, row hbase.Row, err error) {
-		if problems[missing[key]] = err; err == nil {
-			states[missing[key]], problems[missing[key]] = t.folder.stateOf(row)
+	done := func(key int, stored hbase.Row, err error) {
+		row := missing[key]
+		if err == nil {
+			states[row], err = t.folder.stateOf(stored)
 		}
-	}})
+		problems[row] = err
+	}
+	table.Get(ctx, hbase.Lookup{Keys: keys, Families: t.projection, Limit: hbase.Forever, Done: done})
 	return states, problems, ctx.Err()
 }
 
 // ownerOf is the partition of a row's last message, or nil if its input has none.
-func ownerOf(g *change.Rows, row int) *origin.Partition {
-	refs := g.At(row)
-	if b, c := g.Change(refs[len(refs)-1]); b.Positions[c.Message] != nil {
-		return b.Positions[c.Message].Partition
+func ownerOf(groups *change.Rows, row int) *delivery.Partition {
+	refs := groups.At(row)
+	b, c := groups.Change(refs[len(refs)-1])
+	if position := b.Positions[c.Message]; position != nil {
+		return position.Partition
 	}
 	return nil
 }
 
-// fold adds a row to rows if any of its messages is new to it.
+// fold adds a row to rows if any of its messages is new to it. It fails only with a blockedError.
 func (t *Store) fold(rows *totalRows, table *hbase.Table, refs []int32, old rowState, problem error, stamp int64) error {
-	if b, c := rows.Change(refs[0]); problem == nil {
-		if err := t.folder.begin(old, &b.Marks[c.Message]); err != nil {
-			return err
-		}
-	}
 	start := len(rows.Items)
-	var halt error
+	begun := false
 	for _, ref := range refs {
 		b, c := rows.Change(ref)
-		if b.Failed(c.Message) {
+		if !b.Wanted(int(c.Message)) {
 			continue
 		}
-		if halt != nil { // the position must not pass a message that will come again
-			b.Fail(int(c.Message), halt)
-			_ = t.output.HaltAt(b, int(c.Message)) // it may be of another partition, whose later messages must wait too
-			continue
+		if problem == nil && !begun {
+			problem = t.folder.begin(old, &b.Marks[c.Message])
+			begun = true
 		}
 		folded, err := false, problem
 		if err == nil {
 			folded, err = t.folder.add(b, c)
 		}
-		if _, blocked := errors.AsType[blockedError](err); blocked {
-			return err
-		} else if err != nil {
-			halt = t.reject(rows.Rows, table, ref, err)
-		} else if folded {
+		switch {
+		case err == nil && folded:
 			rows.Items = append(rows.Items, ref)
+		case err == nil:
+		case isBlocked(err):
+			return err
+		default:
+			reject(rows.Rows, table, ref, err)
 		}
 	}
 	if len(rows.Items) > start {
 		rows.Ends = append(rows.Ends, int32(len(rows.Items)))
-		rows.old, rows.new = append(rows.old, old), append(rows.new, rowState{t.folder.end(), max(stamp, old.stamp+1)})
+		rows.old = append(rows.old, old)
+		rows.new = append(rows.new, rowState{t.folder.end(), max(stamp, old.stamp+1)})
 	}
 	return nil
 }
 
-// reject fails a message, and returns the error for those that must wait behind it, if any must.
-func (t *Store) reject(groups *change.Rows, table *hbase.Table, ref int32, cause error) error {
-	groups.Reject(ref, fmt.Errorf("table %s: %w", table.Name(), cause))
-	b, c := groups.Change(ref)
-	return t.output.HaltAt(b, int(c.Message))
+// reject fails a message for what its row holds, or what the server allows. Either can be mended.
+func reject(groups *change.Rows, table *hbase.Table, ref int32, cause error) {
+	groups.Reject(ref, delivery.MayPass(fmt.Errorf("table %s: %w", table.Name(), cause)))
 }
 
 func (t *Store) write(ctx context.Context, table *hbase.Table, rows *totalRows) (*change.Rows, error) {
@@ -195,15 +222,14 @@ func (t *Store) write(ctx context.Context, table *hbase.Table, rows *totalRows) 
 	}
 	t.output.Wrote(rows.Rows, written)
 	var again keysort.Groups
+	var refused []int
 	for row := range rows.Len() {
 		err := written.Failed[row]
 		switch _, rejected := errors.AsType[*hbase.RejectedError](err); {
 		case err == nil:
 			t.cache.put(cacheScope{table, ownerOf(rows.Rows, row)}, rows.Row(row), rows.new[row])
 		case rejected:
-			for _, ref := range rows.At(row) {
-				_ = t.reject(rows.Rows, table, ref, err)
-			}
+			refused = append(refused, row)
 		case errors.Is(err, hbase.ErrConditionFailed):
 			again.Items = append(again.Items, rows.At(row)...)
 			again.Ends = append(again.Ends, int32(len(again.Items)))
@@ -211,41 +237,41 @@ func (t *Store) write(ctx context.Context, table *hbase.Table, rows *totalRows) 
 			return nil, err
 		}
 	}
+	for _, row := range refused {
+		if err := t.isolate(ctx, table, rows.Only(rows.At(row)), written.Failed[row]); err != nil {
+			return nil, err
+		}
+	}
 	return rows.Regrouped(again), nil
 }
 
-// totalRows is the rows that a round writes. Each group is the messages that it folded in.
-type totalRows struct {
-	change.Merged
-	folder   *folder
-	old, new []rowState
-}
-
-// Size implements hbase.Mutations.
-func (r *totalRows) Size(row int) int {
-	_, c := r.Change(r.At(row)[0])
-	return c.Size() + hbase.CellOverhead + len(r.new[row].packed)
-}
-
-// Encode implements hbase.Mutations.
-func (r *totalRows) Encode(row int, w *hbase.MutationWriter) {
-	state, position := r.new[row], &r.Rules.Position.Column
-	cells := cellReader{rest: state.packed}
-	w.Put(position.Family, position.Qualifier, cells.packed(), state.stamp, 0)
-	for _, i := range r.folder.aggregates {
-		column, value := &r.Rules.Schema.Columns[i], cells.packed()
-		if value == nil {
-			value = column.Format.AppendNull(nil)
+// isolate finds which messages of a refused row are at fault, and stores the others. It halves the row's records until
+// one is left. That cannot be written in parts, so its largest message is blamed, and the rest are tried again.
+func (t *Store) isolate(ctx context.Context, table *hbase.Table, row *change.Rows, refusal error) error {
+	refs := row.At(0)
+	var starts []int // of each record but the first
+	for i := 1; i < len(refs); i++ {
+		if !sameRecord(markOf(row, refs[i-1]), markOf(row, refs[i])) {
+			starts = append(starts, i)
 		}
-		w.Put(column.Family, column.Qualifier, value, state.stamp, 0)
 	}
-	if len(r.folder.aggregates) < len(r.Rules.Schema.Columns) {
-		r.EncodePuts(w, r.At(row), state.stamp)
+	if len(starts) == 0 {
+		reject(row, table, slices.MaxFunc(refs, func(a, b int32) int { return sizeOf(row, a) - sizeOf(row, b) }), refusal)
+		return t.storeRows(ctx, table, row)
 	}
+	middle := starts[len(starts)/2]
+	if err := t.storeRows(ctx, table, row.Only(refs[:middle])); err != nil {
+		return err
+	}
+	return t.storeRows(ctx, table, row.Only(refs[middle:]))
 }
 
-// Expect implements hbase.ConditionalPuts.
-func (r *totalRows) Expect(row int) (family, qualifier, value []byte) {
-	cells, position := cellReader{rest: r.old[row].packed}, &r.Rules.Position.Column
-	return position.Family, position.Qualifier, cells.packed()
+func markOf(rows *change.Rows, ref int32) *change.Mark {
+	b, c := rows.Change(ref)
+	return &b.Marks[c.Message]
+}
+
+func sizeOf(rows *change.Rows, ref int32) int {
+	_, c := rows.Change(ref)
+	return c.Size()
 }

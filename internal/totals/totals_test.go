@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/connect/connect/internal/change"
-	"github.com/connect/connect/internal/origin"
+	"github.com/connect/connect/internal/delivery"
 )
 
 func TestPositionCellVersion1(t *testing.T) {
@@ -39,8 +39,8 @@ func TestTheTotalsCacheGivesTheLatestOrNothing(t *testing.T) {
 	c, random := newTotalsCache(), rand.New(rand.NewPCG(1, 2))
 	defer c.close()
 	c.maxBytes = 2 * cacheChunkBytes
-	owners := []*origin.Partition{{}, {}}
-	latest, latestOwner, hits := map[string]rowState{}, map[string]*origin.Partition{}, 0
+	owners := []*delivery.Partition{{}, {}}
+	latest, latestOwner, hits := map[string]rowState{}, map[string]*delivery.Partition{}, 0
 	for stamp := range int64(20_000) {
 		row, scope := fmt.Sprint(random.IntN(3000)), cacheScope{owner: owners[random.IntN(2)]}
 		if state, found := c.get(scope, []byte(row)); found {

@@ -1,8 +1,9 @@
-// Package wait has sleeps that end with their context.
+// Package wait has the one way to wake a goroutine, a Signal, and waits that end with their context.
 package wait
 
 import (
 	"context"
+	"sync"
 	"time"
 )
 
@@ -20,4 +21,19 @@ func Until(ctx context.Context, d time.Duration, signal <-chan struct{}) bool {
 	case <-ctx.Done():
 	}
 	return ctx.Err() == nil
+}
+
+// Group waits for a group of goroutines, or until ctx ends.
+func Group(ctx context.Context, group *sync.WaitGroup) error {
+	done := make(chan struct{})
+	go func() {
+		group.Wait()
+		close(done)
+	}()
+	select {
+	case <-done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/plan"
 	"github.com/connect/connect/internal/wait"
 )
@@ -28,7 +29,8 @@ type input struct {
 	connection connection
 	log        *service.Logger
 	lag        *service.MetricGauge
-	plan       plan.Plan
+	source     *delivery.Source
+	speedups   plan.Speedups
 
 	client *kgo.Client // nil until Connect succeeds
 	buffer *buffer
@@ -44,7 +46,17 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (*input, error
 	if err != nil {
 		return nil, err
 	}
-	in := &input{inputSettings: s, log: res.Logger(), lag: res.Metrics().NewGauge("redpanda_lag", "topic", "partition"), plan: plan.For(res)}
+	source := delivery.NewSource(conf, res)
+	in := &input{
+		inputSettings: s,
+		log:           res.Logger(),
+		lag:           res.Metrics().NewGauge("redpanda_lag", "topic", "partition"),
+		source:        source,
+		speedups:      source.Advice().Speedups,
+	}
+	if s.stopAtEnd {
+		source.BeginJob("its Kafka topics")
+	}
 	if in.connection, err = parseConnection(conf); err != nil {
 		return nil, err
 	}
@@ -54,11 +66,14 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (*input, error
 }
 
 func (in *input) Connect(ctx context.Context) error {
+	if in.source.Aborted() != nil {
+		return in.source.End(ctx, nil)
+	}
 	ends, err := in.survey(ctx)
 	if err != nil {
 		return service.NewErrBackOff(err, 5*time.Second)
 	}
-	in.buffer = newBuffer(in.inputSettings, ends, in.overhead(), in.log)
+	in.buffer = newBuffer(in.inputSettings, ends, in.overhead(), in.source)
 	sizer := newFetchSizer(in.inputSettings, in.buffer)
 	opts := slices.Concat(in.connection.opts, in.opts, in.topics.opts(in.startOffset()), sizer.opts(), []kgo.Opt{
 		kgo.ConsumeStartOffset(in.startOffset()),
@@ -87,13 +102,13 @@ func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.A
 		return nil, nil, err
 	}
 	return in.messages(runs), func(_ context.Context, nack error) error {
-		in.buffer.settle(in.client, runs, nack)
+		in.buffer.settle(in.client, runs, in.source.ReadNack(nack))
 		return nil
 	}, nil
 }
 
 func (in *input) measureLag(ctx context.Context) {
-	for wait.Until(ctx, in.lagPeriod, nil) {
+	for wait.Sleep(ctx, in.lagPeriod) == nil {
 		positions := in.buffer.positions()
 		var topics []string
 		for p := range positions {
@@ -117,13 +132,12 @@ func (in *input) Close(ctx context.Context) error {
 	defer in.connection.close()
 	in.end()
 	in.work.Wait()
+	in.source.Close()
 	if in.client == nil {
 		return nil
 	}
 	defer in.client.CloseAllowingRebalance()
-	for _, halted := range in.buffer.close() {
-		in.log.Errorf("Shut down while %s; it and what follows stay uncommitted", halted)
-	}
+	in.buffer.close()
 	if in.member == nil {
 		return nil
 	}
@@ -137,12 +151,4 @@ func (in *input) Close(ctx context.Context) error {
 		return fmt.Errorf("leaving the group: %w", err)
 	}
 	return nil
-}
-
-// nudge signals a channel of capacity 1 without waiting.
-func nudge(signal chan<- struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
-	}
 }

@@ -2,18 +2,15 @@ package kafka
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/connect/connect/internal/gate"
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/memory"
-	"github.com/connect/connect/internal/origin"
 	"github.com/connect/connect/internal/wait"
 )
 
@@ -27,52 +24,44 @@ func batchCost() int { return memory.MessageBudget() / batchesInBudget }
 //
 //  1. A partition has at most one run of records out at a time.
 //  2. The runs that are out cost at most the budget, and so, to within one fetch, do the records that wait.
-//  3. A partition that was nacked is neither fetched nor counted nor batched with others, so it holds up no other.
+//  3. A partition that is halted is neither fetched nor counted nor batched with others, so it holds up no other.
 type buffer struct {
 	*inputSettings
-	log             *service.Logger
-	overhead        int
-	takeable, roomy chan struct{} // nudged when take and awaitRoom should look again
-	reachedEnd      chan struct{} // nudged when a partition reaches its end under stop_at_end
+	source    *delivery.Source // its Changed is notified of every change below
+	overhead  int
+	commitDue wait.Signal // notified when a partition starts, or reaches its end under stop_at_end
 
 	mu         sync.Mutex // guards the fields below and the partitions; never held while waiting
 	partitions map[topicPartition]*partition
 	turn       []*partition // those that have waited longest come first
 	outCost    int
-	deliveries int64
 	unread     map[topicPartition]int64 // under stop_at_end, the end of each partition that is not finished
 	closed     bool
 }
 
 type partition struct {
 	name    topicPartition
-	origin  *origin.Partition
-	queue   *gate.Queue[record]
+	queue   *delivery.Queue[record]
 	outCost int
 
 	highWatermark int64
 	fetched       int64 // the offset after the last one seen
 	acknowledged  int64 // the offset to resume from, or noOffset
 	committed     int64
-	nacked        bool
-	idle          chan struct{} // set once the partition is being given up; closed when no run is out
+	paused        bool // fetching waits for a halt to clear
+	retired       bool // it is being given up
 }
 
 // A run is the records that one partition has out.
 type run struct {
 	partition     *partition
-	origin        *origin.Partition
+	handout       *delivery.Handout
 	records       []record
 	highWatermark int64
-	delivery      int64
 }
 
-func newBuffer(s *inputSettings, unread map[topicPartition]int64, overhead int, log *service.Logger) *buffer {
-	return &buffer{
-		inputSettings: s, log: log, overhead: overhead, unread: unread,
-		takeable: make(chan struct{}, 1), roomy: make(chan struct{}, 1), reachedEnd: make(chan struct{}, 1),
-		partitions: map[topicPartition]*partition{},
-	}
+func newBuffer(s *inputSettings, unread map[topicPartition]int64, overhead int, source *delivery.Source) *buffer {
+	return &buffer{inputSettings: s, source: source, overhead: overhead, unread: unread, partitions: map[topicPartition]*partition{}}
 }
 
 func (b *buffer) measure(r record) (offset int64, cost int) { return r.offset, b.cost(r.size(), 1) }
@@ -81,20 +70,22 @@ func (b *buffer) measure(r record) (offset int64, cost int) { return r.offset, b
 func (b *buffer) cost(bytes, records int) int { return 2*bytes + records*b.overhead }
 
 // add starts a partition. The caller holds mu.
-func (b *buffer) add(name topicPartition, lease *origin.Lease) *partition {
+func (b *buffer) add(name topicPartition, lease *delivery.Lease) *partition {
+	log := &delivery.Partition{Kind: delivery.Topic, Source: name.topic, Index: name.index, Lease: lease}
 	p := &partition{
-		name: name, origin: &origin.Partition{Source: name.topic, Index: name.index, Lease: lease},
-		queue:   gate.NewQueue(fmt.Sprintf("Topic %q partition %d", name.topic, name.index), b.log, b.measure),
+		name:    name,
+		queue:   delivery.NewQueue(b.source, log, b.measure),
 		fetched: noOffset, acknowledged: noOffset, committed: noOffset,
 	}
-	b.partitions[name], b.turn = p, append(b.turn, p)
+	b.partitions[name] = p
+	b.turn = append(b.turn, p)
 	return p
 }
 
-// waiting returns the cost of the records that are not out, apart for the partitions that were nacked. The caller holds mu.
+// waiting returns the cost of the records that are not out, apart for the partitions that are halted. The caller holds mu.
 func (b *buffer) waiting() (moving, halted int) {
 	for _, p := range b.turn {
-		if p.nacked {
+		if p.queue.Halted() {
 			halted += p.queue.Bytes()
 		} else {
 			moving += p.queue.Bytes() - p.outCost
@@ -113,14 +104,13 @@ func (b *buffer) fetchCost() int {
 
 // awaitRoom reports whether ctx is still alive.
 func (b *buffer) awaitRoom(ctx context.Context) bool {
-	for {
+	_ = b.source.Changed.Await(ctx, func() bool {
 		b.mu.Lock()
+		defer b.mu.Unlock()
 		moving, _ := b.waiting()
-		b.mu.Unlock()
-		if moving < batchCost() || !wait.Until(ctx, time.Hour, b.roomy) {
-			return ctx.Err() == nil
-		}
-	}
+		return moving < batchCost()
+	})
+	return ctx.Err() == nil
 }
 
 func (b *buffer) push(client *kgo.Client, fetches kgo.Fetches) {
@@ -133,7 +123,7 @@ func (b *buffer) push(client *kgo.Client, fetches kgo.Fetches) {
 			}
 		}
 	}
-	nudge(b.takeable)
+	b.source.Changed.Notify()
 }
 
 func (b *buffer) pushPartition(client *kgo.Client, topic *kgo.FetchTopic, fetched *kgo.FetchPartition) {
@@ -146,9 +136,8 @@ func (b *buffer) pushPartition(client *kgo.Client, topic *kgo.FetchTopic, fetche
 	} else if p == nil {
 		p = b.add(name, nil)
 	}
-	if id := string(topic.TopicID[:]); topic.TopicID != [16]byte{} && id != p.origin.Identity {
-		identified := *p.origin
-		identified.Identity, p.origin = id, &identified
+	if topic.TopicID != [16]byte{} {
+		p.queue.Identify(string(topic.TopicID[:]))
 	}
 	end := int64(math.MaxInt64)
 	next := fetched.Records[len(fetched.Records)-1].Offset + 1
@@ -182,7 +171,8 @@ func (b *buffer) advance(p *partition) {
 		p.acknowledged = max(p.acknowledged, p.fetched)
 	}
 	if end, unread := b.unread[p.name]; unread && p.acknowledged >= end {
-		if nudge(b.reachedEnd); b.group == "" {
+		b.commitDue.Notify()
+		if b.group == "" {
 			delete(b.unread, p.name)
 		}
 	}
@@ -190,21 +180,39 @@ func (b *buffer) advance(p *partition) {
 
 // take waits for the next batch.
 func (b *buffer) take(ctx context.Context) ([]run, error) {
-	for {
+	var runs []run
+	if err := b.source.Changed.AwaitTimed(ctx, func() (done bool, again time.Duration) {
 		b.mu.Lock()
-		runs, again := b.takeRuns()
-		finished := b.stopAtEnd && len(b.unread) == 0
-		b.mu.Unlock()
-		switch {
-		case len(runs) > 0:
-			nudge(b.roomy)
-			return runs, nil
-		case finished:
-			return nil, service.ErrEndOfInput
-		case !wait.Until(ctx, again, b.takeable):
-			return nil, ctx.Err()
+		defer b.mu.Unlock()
+		if b.source.Aborted() != nil || b.finished() {
+			return true, 0
+		}
+		runs, again = b.takeRuns()
+		return len(runs) > 0, again
+	}); err != nil {
+		return nil, err
+	}
+	if len(runs) == 0 {
+		return nil, b.source.End(ctx, nil)
+	}
+	b.source.Changed.Notify()
+	return runs, nil
+}
+
+// finished reports whether stop_at_end has nothing left to do: all is committed, or all of ours that is not is stuck.
+// The caller holds mu.
+func (b *buffer) finished() bool {
+	stuck := false
+	for name, end := range b.unread {
+		switch p := b.partitions[name]; {
+		case p == nil && b.group != "": // another member's
+		case p != nil && p.queue.Stuck():
+			stuck = true
+		case p == nil || p.acknowledged < end:
+			return false
 		}
 	}
+	return b.stopAtEnd && (stuck || len(b.unread) == 0)
 }
 
 // takeRuns fills a batch from the partitions in turn. With nothing to give, it says when to look again at the latest.
@@ -217,11 +225,11 @@ func (b *buffer) takeRuns() (runs []run, again time.Duration) {
 		return nil, again
 	}
 	for _, p := range b.turn {
-		if p.idle != nil || p.nacked && len(runs) > 0 {
+		if p.retired || p.queue.Halted() && len(runs) > 0 {
 			continue
 		}
 		// A little more is better than a remainder, which would keep its whole fetch in memory.
-		records, paused := p.queue.Take(cost + cost/8)
+		records, paused := p.queue.Ready(cost + cost/8)
 		if paused > 0 {
 			again = min(again, paused)
 		}
@@ -230,12 +238,14 @@ func (b *buffer) takeRuns() (runs []run, again time.Duration) {
 		}
 		n := 0
 		for ; n < len(records) && (n == 0 || count > 0 && bytes >= records[n].size()); n++ {
-			count, bytes, p.outCost = count-1, bytes-records[n].size(), p.outCost+b.cost(records[n].size(), 1)
+			count--
+			bytes -= records[n].size()
+			p.outCost += b.cost(records[n].size(), 1)
 		}
-		p.queue.Shorten(n)
-		b.deliveries++
-		runs, b.outCost = append(runs, run{p, p.origin, records[:n], p.highWatermark, b.deliveries}), b.outCost+p.outCost
-		if cost -= p.outCost; p.nacked || p.queue.Len() > n || min(cost, count, bytes) <= 0 {
+		runs = append(runs, run{p, p.queue.HandOut(n), records[:n], p.highWatermark})
+		b.outCost += p.outCost
+		cost -= p.outCost
+		if p.queue.Halted() || p.queue.Len() > n || min(cost, count, bytes) <= 0 {
 			break
 		}
 	}
@@ -245,32 +255,28 @@ func (b *buffer) takeRuns() (runs []run, again time.Duration) {
 	return runs, again
 }
 
-func (b *buffer) settle(client *kgo.Client, runs []run, nack error) {
+func (b *buffer) settle(client *kgo.Client, runs []run, nack *delivery.Nack) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, r := range runs {
 		p := r.partition
-		b.outCost, p.outCost = b.outCost-p.outCost, 0
-		if nack == nil {
-			p.acknowledged = r.records[len(r.records)-1].offset + 1
+		b.outCost -= p.outCost
+		p.outCost = 0
+		if done, last := p.queue.Settle(nack); done > 0 {
+			p.acknowledged = last + 1
 		}
-		if p.queue.Settle(nack); p.idle != nil {
-			close(p.idle)
+		if p.retired {
 			continue
 		}
 		b.advance(p)
-		// It stays apart until the records held at the nack are gone, since a bad one may still be among them.
-		switch nacked := nack != nil || p.nacked && p.queue.Len() > 0; {
-		case nacked && !p.nacked:
+		if halted := p.queue.Halted(); halted && !p.paused {
 			client.PauseFetchPartitions(p.name.asMap())
-			p.nacked = true
-		case !nacked && p.nacked:
+		} else if !halted && p.paused {
 			client.ResumeFetchPartitions(p.name.asMap())
-			p.nacked = false
 		}
+		p.paused = p.queue.Halted()
 	}
-	nudge(b.takeable)
-	nudge(b.roomy)
+	b.source.Changed.Notify()
 }
 
 // positions returns where each partition would resume.
@@ -286,15 +292,9 @@ func (b *buffer) positions() map[topicPartition]int64 {
 	return positions
 }
 
-// close notes that no run will be settled any more, and describes the partitions that are halted.
-func (b *buffer) close() (halted []string) {
+// close notes that no run will be settled any more.
+func (b *buffer) close() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.closed = true
-	for _, p := range b.turn {
-		if p.nacked {
-			halted = append(halted, fmt.Sprintf("topic %q partition %d was halted at offset %d", p.name.topic, p.name.index, p.acknowledged))
-		}
-	}
-	return halted
 }

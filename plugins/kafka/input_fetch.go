@@ -32,7 +32,7 @@ func (in *input) fetch(ctx context.Context, sizer *fetchSizer) {
 			}
 		})
 		if fetches.NumRecords() == 0 && fetches.Err() != nil {
-			wait.Until(ctx, retryPause, nil)
+			_ = wait.Sleep(ctx, retryPause)
 		}
 	}
 }

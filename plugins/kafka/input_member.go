@@ -14,7 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/connect/connect/internal/origin"
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/wait"
 )
 
@@ -30,15 +30,15 @@ type member struct {
 	*inputSettings
 	buffer   *buffer
 	log      *service.Logger
-	deadline origin.Deadline
-	assigned chan struct{} // nudged so that new partitions need not wait for the next heartbeat
-	client   *kgo.Client   // set by the first assignment, for resolveStarts, which follows it
+	deadline delivery.Deadline
+	assigned wait.Signal // notified so that new partitions need not wait for the next heartbeat
+	client   *kgo.Client // set by the first assignment, for resolveStarts, which follows it
 
 	commitMu sync.Mutex // keeps an older offset from landing after a newer one
 }
 
 func newMember(s *inputSettings, b *buffer, log *service.Logger) *member {
-	return &member{inputSettings: s, buffer: b, log: log, assigned: make(chan struct{}, 1)}
+	return &member{inputSettings: s, buffer: b, log: log}
 }
 
 func (m *member) opts() []kgo.Opt {
@@ -53,7 +53,7 @@ func (m *member) opts() []kgo.Opt {
 func (m *member) onAssigned(_ context.Context, client *kgo.Client, partitions map[string][]int32) {
 	m.client = client
 	m.buffer.gain(partitions, &m.deadline)
-	nudge(m.assigned)
+	m.assigned.Notify()
 	if len(partitions) > 0 {
 		m.log.Infof("Assigned partitions %v", partitions)
 	}
@@ -86,7 +86,7 @@ func (m *member) resolveStarts(ctx context.Context, offsets map[string]map[int32
 			}
 		}
 	}
-	nudge(m.buffer.reachedEnd)
+	m.buffer.commitDue.Notify()
 	return offsets, nil
 }
 
@@ -96,9 +96,8 @@ func (m *member) onRevoked(ctx context.Context, client *kgo.Client, partitions m
 	}
 	patience, cancel := context.WithTimeout(ctx, min(maxHandOver, m.rebalanceTimeout/4))
 	defer cancel()
-	for _, idle := range m.buffer.retire(partitions) {
-		wait.Until(patience, maxHandOver, idle)
-	}
+	m.buffer.retire(partitions)
+	m.buffer.awaitRetired(patience)
 	ctx, cancel = context.WithTimeout(ctx, min(maxHandOver, m.rebalanceTimeout/4))
 	defer cancel()
 	if err := m.commit(ctx, client); err != nil {
@@ -122,13 +121,16 @@ func (m *member) release(client *kgo.Client, partitions map[string][]int32) {
 
 func (m *member) commitRegularly(ctx context.Context, client *kgo.Client) {
 	var reported time.Time
-	for period := min(m.commitPeriod, othersPoll); wait.Until(ctx, period, m.buffer.reachedEnd); {
+	period := min(m.commitPeriod, othersPoll)
+	for due := m.buffer.commitDue.Next(); wait.Until(ctx, period, due); {
+		due = m.buffer.commitDue.Next()
 		err := m.commit(ctx, client)
 		if err != nil && ctx.Err() == nil && !errors.Is(err, kerr.RebalanceInProgress) && time.Since(reported) > repeatAfter {
 			reported = time.Now()
 			m.log.Warnf("Committing offsets failed, and will be tried again: %v", err)
 		}
-		if period = m.commitPeriod; m.buffer.awaitsOthers() {
+		period = m.commitPeriod
+		if m.buffer.awaitsOthers() {
 			period = min(period, othersPoll)
 			committed, _ := m.listCommitted(ctx, kadm.NewClient(client))
 			for name, offset := range committed {
@@ -174,16 +176,19 @@ func (m *member) commit(ctx context.Context, client *kgo.Client) (err error) {
 func (m *member) renewLease(ctx context.Context, client *kgo.Client) {
 	term := min(m.sessionTimeout, m.rebalanceTimeout)
 	term -= term / 5 // for the clocks' rates, and HBase's servers' skew
-	for next := m.heartbeatInterval; wait.Until(ctx, next, m.assigned); {
+	next := retryPause
+	for assigned := m.assigned.Next(); wait.Until(ctx, next, assigned); {
+		assigned = m.assigned.Next()
+		next = retryPause
 		heartbeat := kmsg.NewPtrHeartbeatRequest()
 		heartbeat.Group = m.group
 		heartbeat.MemberID, heartbeat.Generation = client.GroupMetadata()
-		if next = retryPause; heartbeat.MemberID == "" {
+		if heartbeat.MemberID == "" {
 			continue
 		}
 		sent := time.Now()
 		if response, err := heartbeat.RequestWith(ctx, client); err == nil && response.ErrorCode == 0 {
-			m.deadline.Extend(sent.Add(term))
+			m.deadline.Set(sent.Add(term))
 			next = m.heartbeatInterval
 		}
 	}

@@ -1,9 +1,10 @@
 package kafka
 
 import (
+	"context"
 	"slices"
 
-	"github.com/connect/connect/internal/origin"
+	"github.com/connect/connect/internal/delivery"
 )
 
 // These methods change which partitions a buffer has, as the group decides.
@@ -16,10 +17,10 @@ func eachPartition(partitions map[string][]int32, visit func(topicPartition)) {
 	}
 }
 
-func (b *buffer) gain(partitions map[string][]int32, deadline *origin.Deadline) {
+func (b *buffer) gain(partitions map[string][]int32, deadline *delivery.Deadline) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	eachPartition(partitions, func(name topicPartition) { b.add(name, origin.NewLease(deadline)) })
+	eachPartition(partitions, func(name topicPartition) { b.add(name, delivery.NewLease(deadline)) })
 }
 
 // startAt sets where a partition resumes, before anything of it is fetched.
@@ -33,19 +34,24 @@ func (b *buffer) startAt(name topicPartition, offset int64, committed bool) {
 	}
 }
 
-// retire stops handing out the partitions. It returns a channel for each run that is still out, which closes when
-// that is settled.
-func (b *buffer) retire(partitions map[string][]int32) (busy []<-chan struct{}) {
+// retire stops handing out the partitions.
+func (b *buffer) retire(partitions map[string][]int32) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	eachPartition(partitions, func(name topicPartition) {
-		if p := b.partitions[name]; p != nil && p.idle == nil {
-			if p.idle = make(chan struct{}); p.queue.Busy() && !b.closed {
-				busy = append(busy, p.idle)
-			}
+		if p := b.partitions[name]; p != nil {
+			p.retired = true
 		}
 	})
-	return busy
+}
+
+// awaitRetired returns once no retired partition has a run out, or ctx ends.
+func (b *buffer) awaitRetired(ctx context.Context) {
+	_ = b.source.Changed.Await(ctx, func() bool {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		return b.closed || !slices.ContainsFunc(b.turn, func(p *partition) bool { return p.retired && p.queue.Busy() })
+	})
 }
 
 // lose ends the leases of retired partitions and forgets their records.
@@ -54,12 +60,12 @@ func (b *buffer) lose(partitions map[string][]int32) {
 	defer b.mu.Unlock()
 	eachPartition(partitions, func(name topicPartition) {
 		if p := b.partitions[name]; p != nil {
-			p.origin.Lease.End()
+			p.queue.Release()
 			delete(b.partitions, name)
 			b.turn = slices.DeleteFunc(b.turn, func(other *partition) bool { return other == p })
 		}
 	})
-	nudge(b.roomy)
+	b.source.Changed.Notify()
 }
 
 // uncommitted returns the acknowledged offsets that the group does not have yet.
@@ -84,7 +90,7 @@ func (b *buffer) noteCommitted(name topicPartition, offset int64, ours bool) {
 	}
 	if end, unread := b.unread[name]; unread && offset >= end {
 		delete(b.unread, name)
-		nudge(b.takeable)
+		b.source.Changed.Notify()
 	}
 }
 

@@ -1,13 +1,13 @@
 package kafka
 
 import (
-	"context"
+	"sort"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/memory"
-	"github.com/connect/connect/internal/origin"
 )
 
 // A record is what we keep of the client's, which is more than twice the size.
@@ -38,48 +38,68 @@ func (r *record) size() int {
 // overhead is what a record costs beside its bytes while it is a message.
 func (in *input) overhead() int {
 	overhead := memory.MessageOverhead
-	if in.plan.NoMetadata && !in.plan.KeepKey {
+	if in.speedups.NoMetadata && !in.speedups.KeepKey {
 		overhead -= memory.MetadataOverhead
 	}
-	if in.plan.Joins {
+	if in.speedups.HoldsJoinedRows {
 		overhead += memory.JoinOverhead
 	}
 	return overhead
 }
 
-// messages makes new messages for every delivery, since the pipeline changes them.
+// messages makes new messages for every handout, since the pipeline changes them.
 func (in *input) messages(runs []run) service.MessageBatch {
 	n := 0
 	for _, r := range runs {
 		n += len(r.records)
 	}
-	batch, positions := make(service.MessageBatch, 0, n), make([]origin.Position, n)
+	batch := make(service.MessageBatch, 0, n)
+	positions := make([]delivery.Position, n)
 	for _, r := range runs {
-		var topic, index any = r.origin.Source, int64(r.origin.Index) // boxed once
+		metadata := runMetadata{r.partition.name.topic, int64(r.partition.name.index), r.highWatermark}
+		if in.speedups.NoMetadata {
+			r.handout.OnMetadata(func(offset int64, msg *service.Message) {
+				i := sort.Search(len(r.records), func(i int) bool { return r.records[i].offset >= offset })
+				metadata.setAll(msg, &r.records[i])
+			})
+		}
 		for i := range r.records {
-			record, position := &r.records[i], &positions[len(batch)]
-			*position = origin.Position{Context: context.Background(), Partition: r.origin, Offset: record.offset, Delivery: r.delivery}
-			msg := service.NewMessage(record.value).WithContext(position)
+			record := &r.records[i]
+			msg := in.source.Attach(service.NewMessage(record.value), &positions[len(batch)], r.handout, record.offset)
+			batch = append(batch, msg)
 			if record.headers != nil {
 				in.setHeaders(msg, *record.headers)
 			}
-			// hbase_upsert looks for tombstones and the header changelog_op without being told to.
-			if batch = append(batch, msg); in.plan.NoMetadata && !in.plan.KeepKey && record.value != nil {
-				continue
+			switch {
+			case !in.speedups.NoMetadata:
+				metadata.setAll(msg, record)
+			case in.speedups.KeepKey || len(record.value) == 0: // our outputs look for tombstones without being told to
+				setKey(msg, record)
 			}
-			msg.MetaSetMut(origin.MetadataKey, string(record.key))
-			if msg.MetaSetMut(origin.MetadataTombstone, record.value == nil); in.plan.NoMetadata {
-				continue
-			}
-			msg.MetaSetMut("kafka_topic", topic)
-			msg.MetaSetMut("kafka_partition", index)
-			msg.MetaSetMut("kafka_offset", record.offset)
-			msg.MetaSetMut("kafka_lag", max(r.highWatermark-record.offset-1, 0))
-			msg.MetaSetMut("kafka_timestamp_ms", record.millis)
-			msg.MetaSetMut("kafka_timestamp_unix", record.millis/1000)
 		}
 	}
 	return batch
+}
+
+// runMetadata is the metadata that the records of a run share. Its values are boxed once.
+type runMetadata struct {
+	topic, partition any
+	highWatermark    int64
+}
+
+func (m *runMetadata) setAll(msg *service.Message, r *record) {
+	setKey(msg, r)
+	msg.MetaSetMut("kafka_topic", m.topic)
+	msg.MetaSetMut("kafka_partition", m.partition)
+	msg.MetaSetMut("kafka_offset", r.offset)
+	msg.MetaSetMut("kafka_lag", max(m.highWatermark-r.offset-1, 0))
+	msg.MetaSetMut("kafka_timestamp_ms", r.millis)
+	msg.MetaSetMut("kafka_timestamp_unix", r.millis/1000)
+}
+
+func setKey(msg *service.Message, r *record) {
+	msg.MetaSetMut(delivery.MetadataKey, string(r.key))
+	msg.MetaSetMut(delivery.MetadataTombstone, r.value == nil)
 }
 
 func (in *input) setHeaders(msg *service.Message, headers []kgo.RecordHeader) {

@@ -10,7 +10,9 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/fields"
+	"github.com/connect/connect/internal/plan"
 )
 
 const (
@@ -57,7 +59,7 @@ func inputSpec() *service.ConfigSpec {
 	return service.NewConfigSpec().Stable().Categories("Services").
 		Summary("Reads Kafka topics in partition order, and commits an offset only once its message is acknowledged.").
 		Description("A partition has at most one batch unacknowledged, holding all that was buffered, so neither threads nor nacks "+
-			"reorder it. A rejected message halts its partition while the others go on.\n\n"+
+			"reorder it. A bad message halts its partition while the others go on.\n\n"+
 			"Metadata: `kafka_key`, `kafka_topic`, `kafka_partition`, `kafka_offset`, `kafka_lag`, `kafka_timestamp_ms`, "+
 			"`kafka_timestamp_unix`, `kafka_tombstone_message` and each header.").
 		Fields(connectionFields()...).
@@ -81,6 +83,7 @@ func inputSpec() *service.ConfigSpec {
 			service.NewDurationField(fieldCommitPeriod).Default("5s").Advanced().Description("The time between commits."),
 			service.NewDurationField(fieldLagPeriod).Default("5s").Advanced().Description("The time between updates of the metric `redpanda_lag`."),
 			service.NewBoolField(fieldMultiHeader).Default(false).Advanced().Description("Gives each header as a list of all its values."),
+			delivery.ReplayField(),
 		).
 		Fields(fetchFields()...).
 		Fields(compatibilityFields()...)
@@ -107,7 +110,7 @@ func compatibilityFields() []*service.ConfigField {
 	const ignored = "Has no effect: one memory budget covers all partitions, and their order is always kept."
 	return []*service.ConfigField{
 		service.NewBoolField(fieldStartFromOldest).Default(true).Deprecated().Description("`false` means `start_offset: latest`."),
-		service.NewBoolField("auto_replay_nacks").Default(true).Advanced().Description("Must be true: a rejected message is always retried."),
+		service.NewBoolField("auto_replay_nacks").Default(true).Advanced().Description("Must be true: a rejected message is never dropped."),
 		service.NewStringField("timely_nacks_maximum_wait").Optional().Advanced().Description("Refused, since it would reorder changes."),
 		service.NewIntField("checkpoint_limit").Optional().Advanced().Description(ignored),
 		service.NewStringField("partition_buffer_bytes").Optional().Advanced().Description(ignored),
@@ -118,6 +121,7 @@ func compatibilityFields() []*service.ConfigField {
 func init() {
 	for _, name := range []string{"redpanda", "kafka_franz"} {
 		spec := fields.LintWith(name+"_input", inputSpec(), parseInputSettings, inputLintRule, "refused")
+		plan.Declare(plan.Input, name, spec, plan.Always(plan.GivesPositions|plan.Gated|plan.Replays|plan.RestoresMetadata))
 		service.MustRegisterBatchInput(name, spec, func(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
 			in, err := newInput(conf, res)
 			if err != nil {

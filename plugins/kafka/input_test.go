@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strconv"
@@ -15,7 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/connect/connect/internal/origin"
+	"github.com/connect/connect/internal/delivery"
 )
 
 // A source is a fake broker with topic t, of two partitions.
@@ -23,6 +22,8 @@ type source struct {
 	t       *testing.T
 	address string
 	client  *kgo.Client
+	res     *service.Resources
+	run     *delivery.Run
 }
 
 func newSource(t *testing.T) source {
@@ -32,7 +33,10 @@ func newSource(t *testing.T) source {
 	client, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	require.NoError(t, err)
 	t.Cleanup(client.Close)
-	return source{t, cluster.ListenAddrs()[0], client}
+	res := service.MockResources()
+	run := delivery.RunOf(res)
+	run.SetHost(delivery.Host{ReportsErr: true})
+	return source{t, cluster.ListenAddrs()[0], client, res, run}
 }
 
 func (s source) produce(partition int32, n int) {
@@ -50,13 +54,13 @@ func (s source) committed() map[topicPartition]int64 {
 func (s source) open(fields string) *input {
 	conf, err := inputSpec().ParseYAML(fmt.Sprintf(`{seed_brokers: [%q], topics: [t], consumer_group: g, %s}`, s.address, fields), nil)
 	require.NoError(s.t, err)
-	in, err := newInput(conf, service.MockResources())
+	in, err := newInput(conf, s.res)
 	require.NoError(s.t, err)
 	require.NoError(s.t, in.Connect(s.t.Context()))
 	return in
 }
 
-func positionOf(msg *service.Message) *origin.Position { return origin.Of(msg.Context()) }
+func positionOf(msg *service.Message) *delivery.Position { return delivery.Of(msg.Context()) }
 
 func TestInputHoldsAPartitionUntilItsBatchIsAcknowledged(t *testing.T) {
 	s := newSource(t)
@@ -67,10 +71,10 @@ func TestInputHoldsAPartitionUntilItsBatchIsAcknowledged(t *testing.T) {
 	lease := positionOf(batch[0]).Partition.Lease
 	require.Eventually(t, lease.Held, time.Minute, time.Millisecond)
 
-	brief, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
-	defer cancel()
-	_, _, err = in.ReadBatch(brief)
-	require.ErrorIs(t, err, context.DeadlineExceeded)
+	in.buffer.mu.Lock()
+	runs, _ := in.buffer.takeRuns()
+	in.buffer.mu.Unlock()
+	require.Empty(t, runs)
 
 	require.NoError(t, ack(t.Context(), nil))
 	batch, _, err = in.ReadBatch(t.Context())
@@ -81,30 +85,27 @@ func TestInputHoldsAPartitionUntilItsBatchIsAcknowledged(t *testing.T) {
 	assert.True(t, lease.Lost())
 }
 
-func TestInputHaltsOnePartitionAtItsBadRecord(t *testing.T) {
+func TestInputHaltsOnePartitionAtItsBadRecordAndThenFails(t *testing.T) {
 	s := newSource(t)
 	s.produce(0, 9)
 	s.produce(1, 9)
 	in := s.open(`stop_at_end: true`)
-	for refusals, other := 0, 0; refusals < 4 || other < 9; {
-		batch, ack, err := in.ReadBatch(t.Context())
-		require.NoError(t, err)
-		var nack error
-		others := 0
+	halts := 0
+	batch, ack, err := in.ReadBatch(t.Context())
+	for ; err == nil; batch, ack, err = in.ReadBatch(t.Context()) {
 		for _, msg := range batch {
-			position := positionOf(msg)
-			if others += int(position.Partition.Index); position.Partition.Index == 0 && position.Offset == 4 {
-				nack = &origin.HaltError{Offset: 4, Cause: errors.New("bad")}
+			if position := positionOf(msg); position.Partition.Index == 0 && position.Offset == 4 {
+				position.Halt(errors.New("it does not fit"))
+				halts++
 			}
 		}
-		if require.NoError(t, ack(t.Context(), nack)); nack == nil {
-			other += others
-		} else {
-			refusals++
-		}
+		require.NoError(t, ack(t.Context(), nil))
 	}
+	require.ErrorIs(t, err, service.ErrEndOfInput)
 	require.NoError(t, in.Close(t.Context()))
+	assert.Equal(t, 1, halts)
 	assert.Equal(t, map[topicPartition]int64{{"t", 0}: 4, {"t", 1}: 9}, s.committed())
+	require.ErrorContains(t, s.run.Err(), `topic "t" partition 0 was halted: it does not fit`)
 }
 
 func TestInputStopsAtTheEndThatItSawAtTheStart(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -13,15 +14,15 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/fields"
-	"github.com/connect/connect/internal/gate"
 )
 
 const producerConnectPause = 5 * time.Second
 
 func init() {
 	for _, name := range []string{"redpanda", "kafka_franz"} {
-		gate.RegisterOutput(name, fields.LintWith(name+"_output", outputSpec(), parseProducer, outputLintRule, "conflicts"), newProducer)
+		delivery.RegisterSender(name, fields.LintWith(name+"_output", outputSpec(), parseProducer, outputLintRule, "conflicts"), newProducer)
 	}
 }
 
@@ -30,9 +31,10 @@ type producer struct {
 	connection connection
 	client     *kgo.Client
 	template   recordTemplate
+	maxBytes   int
 }
 
-func newProducer(conf *service.ParsedConfig, res *service.Resources) (gate.Sender, error) {
+func newProducer(conf *service.ParsedConfig, res *service.Resources) (delivery.Sender, error) {
 	template, templateErr := parseRecordTemplate(conf)
 	opts, optsErr := parseProducer(conf)
 	if err := errors.Join(templateErr, optsErr); err != nil {
@@ -47,7 +49,8 @@ func newProducer(conf *service.ParsedConfig, res *service.Resources) (gate.Sende
 		conn.close()
 		return nil, err
 	}
-	return &producer{connection: conn, client: client, template: template}, nil
+	maxBytes := fields.NewReader(conf).Bytes(outMaxMessageBytes)
+	return &producer{connection: conn, client: client, template: template, maxBytes: maxBytes}, nil
 }
 
 func (p *producer) Connect(ctx context.Context) error {
@@ -57,20 +60,77 @@ func (p *producer) Connect(ctx context.Context) error {
 	return nil
 }
 
-func (p *producer) Send(ctx context.Context, batch service.MessageBatch) func() (map[int]error, error) {
-	d := &delivery{records: make([]kgo.Record, len(batch)), done: make(chan struct{})}
-	d.waiting.Store(int64(len(batch)) + 1)
-	fill, answer := p.template.over(batch), d.answer
-	for i := range batch {
-		record := &d.records[i]
-		if err := fill(i, record); err != nil {
-			answer(record, err)
+func (p *producer) Send(ctx context.Context, batch *delivery.Batch, indexes iter.Seq[int]) func() map[int]error {
+	s := &sending{done: make(chan struct{})}
+	s.waiting.Store(1) // The extra count keeps it from finishing early, and lets an empty one finish.
+	fill, answer := p.template.over(batch.Messages), s.answer
+	var spare []sentRecord
+	for i := range indexes {
+		if len(spare) == 0 {
+			spare = make([]sentRecord, min(len(batch.Messages)-i, 1+2*len(s.records)))
+		}
+		sent := &spare[0]
+		spare = spare[1:]
+		sent.index = i
+		err := fill(i, &sent.Record)
+		if size := len(sent.Key) + len(sent.Value); err == nil && size > p.maxBytes {
+			err = fmt.Errorf("the record has %d bytes, and max_message_bytes allows %d", size, p.maxBytes)
+		}
+		if err != nil {
+			batch.Reject(i, err)
 			continue
 		}
-		p.client.Produce(ctx, record, answer)
+		for _, header := range batch.LetterHeaders(i) {
+			sent.Headers = slices.DeleteFunc(sent.Headers, func(h kgo.RecordHeader) bool { return h.Key == header.Name })
+			sent.Headers = append(sent.Headers, kgo.RecordHeader{Key: header.Name, Value: []byte(header.Value)})
+		}
+		s.records = append(s.records, sent)
+		s.waiting.Add(1)
+		p.client.Produce(ctx, &sent.Record, answer)
 	}
-	answer(nil, nil) // The extra count lets an empty batch finish too.
-	return func() (map[int]error, error) { return d.wait(ctx) }
+	answer(nil, nil)
+	return func() map[int]error { return p.failures(ctx, batch, s) }
+}
+
+// failures waits for the answers, and sorts the errors by whose fault they are.
+func (p *producer) failures(ctx context.Context, batch *delivery.Batch, s *sending) map[int]error {
+	failures := map[int]error{}
+	select {
+	case <-s.done:
+	case <-ctx.Done():
+		for _, sent := range s.records {
+			failures[sent.index] = ctx.Err()
+		}
+		return failures
+	}
+	if s.failed == nil {
+		return nil
+	}
+	for _, sent := range s.records {
+		cause := s.failed[&sent.Record]
+		if cause == nil {
+			continue
+		}
+		isOneOf := func(kinds ...error) bool {
+			return slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(cause, kind) })
+		}
+		err := fmt.Errorf("topic %q: %w", sent.Topic, cause)
+		_, fromBroker := errors.AsType[*kerr.Error](cause)
+		switch {
+		case isOneOf(kerr.MessageTooLarge, kerr.RecordListTooLarge):
+			failures[sent.index] = delivery.MayPass(fmt.Errorf("check max_message_bytes and the topic's max.message.bytes: %w", err))
+		case isOneOf(kerr.InvalidRecord, kerr.CorruptMessage, kerr.InvalidTimestamp):
+			failures[sent.index] = delivery.MayPass(err)
+		case isOneOf(kgo.ErrRecordTimeout, kgo.ErrRecordRetries), // limits that the user set
+			p.template.topicVaries && isOneOf(kerr.UnknownTopicOrPartition, kerr.TopicAuthorizationFailed, kerr.InvalidTopicException):
+			batch.Reject(sent.index, delivery.MayPass(err))
+		case p.template.partitionVaries && !fromBroker && ctx.Err() == nil: // the topic has no such partition
+			failures[sent.index] = delivery.MayPass(err)
+		default:
+			failures[sent.index] = err
+		}
+	}
+	return failures
 }
 
 // Close abandons what is unanswered, which was not acknowledged either.
@@ -80,9 +140,14 @@ func (p *producer) Close(context.Context) error {
 	return nil
 }
 
-// A delivery collects the answers for one batch.
-type delivery struct {
-	records []kgo.Record
+type sentRecord struct {
+	kgo.Record
+	index int // in the batch
+}
+
+// A sending collects the answers for one Send.
+type sending struct {
+	records []*sentRecord
 	waiting atomic.Int64
 	done    chan struct{}
 
@@ -90,38 +155,16 @@ type delivery struct {
 	failed map[*kgo.Record]error
 }
 
-func (d *delivery) answer(record *kgo.Record, err error) {
+func (s *sending) answer(record *kgo.Record, err error) {
 	if err != nil {
-		d.mu.Lock()
-		if d.failed == nil {
-			d.failed = map[*kgo.Record]error{}
+		s.mu.Lock()
+		if s.failed == nil {
+			s.failed = map[*kgo.Record]error{}
 		}
-		d.failed[record] = err
-		d.mu.Unlock()
+		s.failed[record] = err
+		s.mu.Unlock()
 	}
-	if d.waiting.Add(-1) == 0 {
-		close(d.done)
+	if s.waiting.Add(-1) == 0 {
+		close(s.done)
 	}
-}
-
-func (d *delivery) wait(ctx context.Context) (map[int]error, error) {
-	select {
-	case <-d.done:
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	if d.failed == nil {
-		return nil, nil
-	}
-	failures := make(map[int]error, len(d.failed))
-	for i := range d.records {
-		switch err := d.failed[&d.records[i]]; {
-		case errors.Is(err, kerr.MessageTooLarge):
-			failures[i] = fmt.Errorf("topic %q: check max_message_bytes and the topic's max.message.bytes: %w",
-				d.records[i].Topic, err)
-		case err != nil:
-			failures[i] = fmt.Errorf("topic %q: %w", d.records[i].Topic, err)
-		}
-	}
-	return failures, nil
 }

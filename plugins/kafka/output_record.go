@@ -11,14 +11,16 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/fields"
-	"github.com/connect/connect/internal/origin"
 )
 
 // A recordTemplate says how a message becomes a record.
 type recordTemplate struct {
 	parts   []recordPart
 	headers *service.MetadataFilter
+	// These say that a message chooses its topic or its partition, so that a missing one is its own fault.
+	topicVaries, partitionVaries bool
 }
 
 // A recordPart is an interpolated field and the place of its result.
@@ -33,6 +35,9 @@ func parseRecordTemplate(conf *service.ParsedConfig) (recordTemplate, error) {
 	t := recordTemplate{headers: f.MetadataFilter(outMetadata)}
 	for _, part := range []recordPart{
 		{field: outTopic, set: func(r *kgo.Record, text string) error {
+			if text == "" {
+				return errors.New("the result is empty")
+			}
 			r.Topic = text
 			return nil
 		}},
@@ -50,7 +55,10 @@ func parseRecordTemplate(conf *service.ParsedConfig) (recordTemplate, error) {
 		if part.expression == nil {
 			continue
 		}
-		if text, static := part.expression.Static(); !static || text != "" {
+		text, static := part.expression.Static()
+		t.topicVaries = t.topicVaries || part.field == outTopic && !static
+		t.partitionVaries = t.partitionVaries || part.field == outPartition && !static
+		if !static || text != "" {
 			t.parts = append(t.parts, part)
 		} else if part.field == outTopic {
 			f.Failf([]string{outTopic}, "must not be empty")
@@ -101,7 +109,7 @@ func recordValue(msg *service.Message) ([]byte, error) {
 	if err != nil || len(value) > 0 {
 		return value, err
 	}
-	switch tombstone, _ := msg.MetaGet(origin.MetadataTombstone); tombstone {
+	switch tombstone, _ := msg.MetaGet(delivery.MetadataTombstone); tombstone {
 	case "true":
 		return nil, nil
 	case "false":

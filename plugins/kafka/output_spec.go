@@ -8,8 +8,8 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/fields"
-	"github.com/connect/connect/internal/gate"
 )
 
 const (
@@ -68,7 +68,7 @@ func outputSpec() *service.ConfigSpec {
 				Description("The record's time in epoch seconds.").Optional().Deprecated(),
 			service.NewMetadataFilterField(outMetadata).Description("The metadata to send as headers.").Optional(),
 		).
-		Fields(gate.OutputFields()...).
+		Fields(delivery.SenderFields()...).
 		Fields(producerFields()...)
 }
 

@@ -19,8 +19,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/connect/connect/internal/origin"
 )
 
 // A sink is a fake cluster with the topics out and rejects.
@@ -127,31 +125,27 @@ func TestOutputKeepsNullAndEmptyApart(t *testing.T) {
 }
 
 func batchWithOversizedRecord() (batch service.MessageBatch) {
-	for i, size := range []int{1, 2000, 3} {
-		position := &origin.Position{Context: context.Background(), Partition: &origin.Partition{}, Offset: int64(10 + i)}
-		batch = append(batch, service.NewMessage(bytes.Repeat([]byte("x"), size)).WithContext(position))
+	for _, size := range []int{1, 2000, 3} {
+		batch = append(batch, service.NewMessage(bytes.Repeat([]byte("x"), size)))
 	}
 	return batch
 }
 
-func TestOutputNamesTheRecordThatFailed(t *testing.T) {
-	for _, inFlight := range []string{"1", "8"} {
-		err := newSink(t).write(`redpanda: {seed_brokers: [BROKER], topic: out, max_message_bytes: 1KB, compression: none,
-  max_in_flight: `+inFlight+`}`, batchWithOversizedRecord()...)
-		var halt *origin.HaltError
-		require.ErrorAs(t, err, &halt)
-		require.EqualValues(t, 11, halt.Offset)
-		require.ErrorContains(t, err, "max_message_bytes")
+func TestOutputGivesAHandlerOnlyTheFailedRecordWithItsCause(t *testing.T) {
+	const first, second = `seed_brokers: [BROKER], topic: out, max_message_bytes: 1KB`, `redpanda: {seed_brokers: [BROKER], topic: rejects}`
+	for _, output := range []string{
+		`fallback: [redpanda: {` + first + `, max_in_flight: 1}, ` + second + `]`,
+		`fallback: [redpanda: {` + first + `, max_in_flight: 8}, ` + second + `]`,
+		`redpanda: {` + first + `, dead_letter: {` + second + `}}`,
+	} {
+		s := newSink(t)
+		require.NoError(t, s.write(output, batchWithOversizedRecord()...))
+		s.read("out", 2)
+		letter := s.read("rejects", 1)[0]
+		require.Len(t, letter.Value, 2000)
+		require.Equal(t, "dead_letter_cause", letter.Headers[0].Key)
+		require.Contains(t, string(letter.Headers[0].Value), "max_message_bytes")
 	}
-}
-
-func TestOutputGivesFallbackOnlyTheFailedRecord(t *testing.T) {
-	s := newSink(t)
-	require.NoError(t, s.write(`fallback:
-  - redpanda: {seed_brokers: [BROKER], topic: out, max_message_bytes: 1KB, compression: none, max_in_flight: 1}
-  - redpanda: {seed_brokers: [BROKER], topic: rejects}`, batchWithOversizedRecord()...))
-	s.read("out", 2)
-	require.Len(t, s.read("rejects", 1)[0].Value, 2000)
 }
 
 func TestOutputRunsBatchingProcessors(t *testing.T) {

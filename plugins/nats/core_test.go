@@ -25,7 +25,7 @@ func TestCoreInputReplaysInOrderAndAnswers(t *testing.T) {
 	for replay, want := range map[bool]string{true: ackDone, false: ackRedeliver} {
 		t.Run(want, func(t *testing.T) {
 			b := newBroker(t, server.Options{})
-			in, err := newInput(b.parse(inputSpec(), fmt.Sprintf("subject: a.*, auto_replay_nacks: %t", replay)), nil)
+			in, err := newInput(b.parse(inputSpec(), fmt.Sprintf("subject: a.*, replay: true, auto_replay_nacks: %t", replay)), service.MockResources())
 			require.NoError(t, err)
 			require.NoError(t, in.Connect(b.ctx))
 			defer func() { require.NoError(t, in.Close(b.ctx)) }()
@@ -73,24 +73,32 @@ output: {nats: {urls: [URL], subject: "copy.${! this % 2 }", metadata: {include_
 	}
 }
 
-func TestJetStreamOutputFailsOnlyWhatWasNotStored(t *testing.T) {
+func TestJetStreamOutputRejectsOnlyWhatCannotBeStored(t *testing.T) {
 	b := newStream(t, jetstream.LimitsPolicy)
-	p, err := newPublisher(b.parse(outputSpec("", ""), `subject: "${! @to }"`), nil)
-	require.NoError(t, err)
-	out := &jetStreamOutput{publisher: p}
-	defer func() { require.NoError(t, out.Close(b.ctx)) }()
-	var batch service.MessageBatch
-	for _, subject := range []string{"s.a", "nowhere", "s.a 0\r\nPUB s.b", "s.a", "s.a"} {
-		batch = append(batch, service.NewMessage(nil))
-		batch[len(batch)-1].MetaSetMut("to", subject)
+	letters := subscribe(b, "letters")
+	b.run(`
+input:
+  generate:
+    count: 5
+    batch_size: 5
+    interval: ""
+    mapping: |
+      let i = counter() - 1
+      meta to = ["s.a", "nowhere", "s.a 0\r\nPUB s.b", "s.a", "s.a"].index($i)
+      root = if $i == 3 { "x".repeat(2000000) } else { $i }
+output:
+  nats_jetstream:
+    urls: [URL]
+    subject: ${! @to }
+    dead_letter: {nats: {urls: [URL], subject: letters}, processors: [mapping: root = ""]}`)
+	for _, cause := range []error{jetstream.ErrNoStreamResponse, nats.ErrBadSubject, nats.ErrMaxPayload} {
+		letter, err := letters.NextMsg(patience)
+		require.NoError(t, err)
+		require.Contains(t, letter.Header.Get("dead_letter_cause"), cause.Error())
 	}
-	batch[3].SetBytes(make([]byte, 2<<20))
-	failures, err := out.Send(b.ctx, batch)()
+	stream, err := b.js.Stream(b.ctx, "S")
 	require.NoError(t, err)
-	require.Len(t, failures, 3)
-	require.ErrorIs(t, failures[1], jetstream.ErrNoStreamResponse)
-	require.ErrorIs(t, failures[2], nats.ErrBadSubject)
-	require.ErrorIs(t, failures[3], nats.ErrMaxPayload)
+	require.EqualValues(t, 2, stream.CachedInfo().State.Msgs)
 }
 
 func TestLogins(t *testing.T) {

@@ -1,7 +1,9 @@
 package nats
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -9,7 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/connect/connect/internal/gate"
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/memory"
 )
 
@@ -25,6 +27,7 @@ type record struct {
 	msg    *nats.Msg
 	offset int64
 	size   int
+	asked  time.Time         // when JetStream was asked for it, and so before its ack_wait began
 	meta   *nats.MsgMetadata // nil outside JetStream
 }
 
@@ -43,43 +46,38 @@ func (r record) message() *service.Message {
 
 // A feed passes records from a subscription to ReadBatch, one batch at a time. It is safe for concurrent use.
 type feed struct {
-	mu      sync.Mutex // guards queue and end
-	changed sync.Cond
-	queue   *gate.Queue[record]
-	end     error // what take returns once the queue is empty
+	source *delivery.Source // its Changed is notified of every change below
+
+	mu     sync.Mutex // guards the fields below
+	queue  *delivery.Queue[record]
+	paused bool  // nothing more is handed out
+	end    error // what take returns once nothing is left to hand out
 }
 
-func newFeed(name string, log *service.Logger) *feed {
-	f := &feed{queue: gate.NewQueue(name, log, func(r record) (int64, int) { return r.offset, r.size })}
-	f.changed.L = &f.mu
-	return f
+func newFeed(source *delivery.Source, partition *delivery.Partition) *feed {
+	measure := func(r record) (int64, int) { return r.offset, r.size }
+	return &feed{source: source, queue: delivery.NewQueue(source, partition, measure)}
 }
 
 func (f *feed) change(do func()) {
 	f.mu.Lock()
 	do()
 	f.mu.Unlock()
-	f.changed.Broadcast()
+	f.source.Changed.Notify()
 }
 
-func (f *feed) wake()            { f.change(func() {}) }
 func (f *feed) push(r record)    { f.change(func() { f.queue.Push(r) }) }
-func (f *feed) settle(err error) { f.change(func() { f.queue.Settle(err) }) }
 func (f *feed) finish(end error) { f.change(func() { f.end = end }) }
+func (f *feed) pause()           { f.change(func() { f.paused = true }) }
+func (f *feed) release()         { f.change(f.queue.Release) }
 
 // await calls ready, with the lock held, until it returns true.
 func (f *feed) await(ctx context.Context, ready func() bool) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for !ready() {
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		stop := context.AfterFunc(ctx, f.wake)
-		f.changed.Wait()
-		stop()
-	}
-	return nil
+	return f.source.Changed.Await(ctx, func() bool {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		return ready()
+	})
 }
 
 // awaitAtMost returns once the feed holds no more than that many bytes.
@@ -87,22 +85,35 @@ func (f *feed) awaitAtMost(ctx context.Context, bytes int) error {
 	return f.await(ctx, func() bool { return f.queue.Bytes() <= bytes })
 }
 
-// take returns the next batch, which is valid until settle.
-func (f *feed) take(ctx context.Context) (batch []record, err error) {
-	var pause *time.Timer
-	if waitErr := f.await(ctx, func() bool {
-		var wait time.Duration
-		if batch, wait = f.queue.Take(batchBytes()); wait > 0 && pause == nil {
-			pause = time.AfterFunc(wait, f.wake)
+// take returns a copy of the next batch's records. It calls handedOut with them while it holds the lock.
+func (f *feed) take(ctx context.Context, handedOut func([]record)) ([]record, *delivery.Handout, error) {
+	var records []record
+	var handout *delivery.Handout
+	var end error
+	err := f.source.Changed.AwaitTimed(ctx, func() (done bool, again time.Duration) {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if f.source.Aborted() != nil {
+			end = service.ErrEndOfInput
+			return true, 0
 		}
-		if f.queue.Len() == 0 {
-			err = f.end
+		if f.paused || f.queue.Len() == 0 {
+			end = f.end
+			return end != nil, 0
 		}
-		return len(batch) > 0 || err != nil
-	}); waitErr != nil {
-		return nil, waitErr
+		if records, again = f.queue.Ready(batchBytes()); len(records) == 0 {
+			return false, again
+		}
+		handout = f.queue.HandOut(len(records))
+		records = slices.Clone(records)
+		handedOut(records)
+		return true, 0
+	})
+	if errors.Is(end, service.ErrEndOfInput) {
+		end = f.source.End(ctx, nil)
 	}
-	return batch, err
+	f.source.Changed.Notify()
+	return records, handout, cmp.Or(err, end)
 }
 
 func (f *feed) held() []record {

@@ -9,7 +9,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/fields"
+	"github.com/connect/connect/internal/plan"
 )
 
 const (
@@ -36,7 +38,7 @@ func inputSpec() *service.ConfigSpec {
 			service.NewStringField(fieldQueue).
 				Description("A queue group, whose members share the messages in no order.").Optional(),
 			service.NewAutoRetryNacksToggleField().
-				Description("Whether a rejected batch is retried, before anything newer. If not, it is dropped."),
+				Description("Whether a bad message halts the input. If not, its batch is dropped and answered with `-NAK`."),
 			service.NewBoolField(fieldSendAck).
 				Description("Whether a message with a reply subject gets `+ACK` once it is written.").Default(true).Advanced(),
 			service.NewDurationField(fieldNakDelay).
@@ -45,14 +47,19 @@ func inputSpec() *service.ConfigSpec {
 				Description("How many messages may wait behind a full buffer before newer ones are lost.").
 				LintRule(`root = if this.type() == "number" && this < 1 { "prefetch_count must be at least 1" }`).
 				Default(500_000).Advanced(),
+			delivery.ReplayField(),
 			tracingField(),
 		)
 }
 
 func init() {
+	plan.Declare(plan.Input, "nats", inputSpec(), func(conf *service.ParsedConfig) (plan.Traits, error) {
+		halts := fields.NewReader(conf).Bool(service.AutoRetryNacksToggleFieldName)
+		return plan.Traits{Does: plan.Gated | plan.GivesPositions.If(halts) | plan.AnswersRequests.If(!halts)}, nil
+	})
 	service.MustRegisterBatchInput("nats", inputSpec(),
 		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
-			in, err := newInput(conf, res.Logger())
+			in, err := newInput(conf, res)
 			if err != nil {
 				return nil, err
 			}
@@ -62,7 +69,7 @@ func init() {
 
 type input struct {
 	link           *link
-	log            *service.Logger
+	source         *delivery.Source
 	subject, queue string
 	replay         bool
 	sendAck        bool
@@ -73,13 +80,13 @@ type input struct {
 	stop context.CancelFunc // frees the subscription's handler
 }
 
-func newInput(conf *service.ParsedConfig, log *service.Logger) (*input, error) {
+func newInput(conf *service.ParsedConfig, res *service.Resources) (*input, error) {
 	f := fields.NewReader(conf)
-	link, err := parseLink(conf, log)
+	link, err := parseLink(conf, res.Logger())
 	f.Check(nil, err)
 	return &input{
 		link:     link,
-		log:      log,
+		source:   delivery.NewSource(conf, res),
 		subject:  f.String(fieldSubject),
 		queue:    f.String(fieldQueue),
 		replay:   f.Bool(service.AutoRetryNacksToggleFieldName),
@@ -96,7 +103,7 @@ func (in *input) Connect(ctx context.Context) error {
 	if err != nil {
 		return service.NewErrBackOff(err, retryPause)
 	}
-	feed := newFeed(fmt.Sprintf("Subject %q", in.subject), in.log)
+	feed := newFeed(in.source, &delivery.Partition{Source: in.subject})
 	ctx, in.stop = context.WithCancel(context.WithoutCancel(ctx))
 	in.feed = feed
 	conn.SetClosedHandler(func(*nats.Conn) { feed.finish(service.ErrNotConnected) })
@@ -120,22 +127,28 @@ func (in *input) Connect(ctx context.Context) error {
 
 func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
 	feed := in.feed
-	records, err := feed.take(ctx)
+	records, handout, err := feed.take(ctx, func([]record) {})
 	if err != nil {
 		return nil, nil, err
 	}
 	batch := make(service.MessageBatch, len(records))
+	positions := make([]delivery.Position, len(records))
 	for i, r := range records {
 		batch[i] = r.message()
 		batch[i].MetaSetMut("nats_reply_subject", r.msg.Reply)
+		if in.replay {
+			batch[i] = in.source.Attach(batch[i], &positions[i], handout, r.offset)
+		}
 	}
 	return batch, func(_ context.Context, result error) error {
-		if result != nil && in.replay {
-			feed.settle(result)
-			return nil
+		var nack *delivery.Nack
+		if in.replay {
+			nack = in.source.ReadNack(result)
+			result = nil
 		}
-		defer feed.settle(nil)
-		return in.answer(records, result)
+		var done int
+		feed.change(func() { done, _ = feed.queue.Settle(nack) })
+		return in.answer(records[:done], result)
 	}, nil
 }
 
@@ -154,6 +167,7 @@ func (in *input) answer(records []record, result error) (err error) {
 
 func (in *input) Close(context.Context) error {
 	in.stop()
+	in.source.Close()
 	in.link.close()
 	return nil
 }

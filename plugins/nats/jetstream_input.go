@@ -8,8 +8,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/fields"
-	"github.com/connect/connect/internal/origin"
+	"github.com/connect/connect/internal/plan"
 )
 
 const (
@@ -26,8 +27,8 @@ const (
 func jetStreamInputSpec() *service.ConfigSpec {
 	return service.NewConfigSpec().Stable().Categories("Services").
 		Summary("Reads a NATS JetStream stream in order.").
-		Description("A message is acknowledged once the output has written it. A rejected message is retried before "+
-			"anything newer, and halts the stream until it is accepted. After a crash, the input waits up to "+
+		Description("A message is acknowledged once the output has written it. A bad message halts the "+
+			"stream at it. After a crash, the input waits up to "+
 			"`ack_wait` for the unacknowledged messages and delivers them first.\n\n"+
 			"Order needs one reader for each consumer. A second instance logs an error and waits for the first to "+
 			"stop. To share the work, give each instance its own `subject` and `durable`. The consumer must be a pull "+
@@ -56,12 +57,13 @@ func jetStreamInputSpec() *service.ConfigSpec {
 				Description("Where a new consumer starts.").Default("all"),
 			service.NewDurationField(fieldAckWait).
 				Description("How long the server waits before it takes this input for dead. A slow output does not "+
-					"count against it.").Default("10s").Advanced(),
+					"count against it. An input that has been frozen or cut off stops writing before then.").Default("10s").Advanced(),
 			service.NewIntField(fieldMaxAckPending).
 				Description("How many messages may be unacknowledged, which also limits a batch. The input itself "+
 					"holds about 64 MiB at most.").Default(100_000).Advanced(),
 			service.NewBoolField(fieldStopAtEnd).
 				Description("Whether to stop once all that the stream held at the start is acknowledged.").Default(false),
+			delivery.ReplayField(),
 			tracingField(),
 		).
 		LintRule(`root = [
@@ -72,9 +74,10 @@ func jetStreamInputSpec() *service.ConfigSpec {
 }
 
 func init() {
+	plan.Declare(plan.Input, "nats_jetstream", jetStreamInputSpec(), plan.Always(plan.GivesPositions|plan.Gated|plan.Replays))
 	service.MustRegisterBatchInput("nats_jetstream", jetStreamInputSpec(),
 		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
-			in, err := newJetStreamInput(conf, res.Logger())
+			in, err := newJetStreamInput(conf, res)
 			if err != nil {
 				return nil, err
 			}
@@ -84,26 +87,38 @@ func init() {
 
 // A jetStreamInput runs one session at a time. When a session ends early, ReadBatch asks Benthos to connect again.
 type jetStreamInput struct {
-	link      *link
-	log       *service.Logger
-	source    source
-	stopAtEnd bool
+	link         *link
+	log          *service.Logger
+	source       *delivery.Source
+	subscription subscription
+	stopAtEnd    bool
 
 	js      jetstream.JetStream
 	claim   claim
 	session *session // the latest; nil until Connect succeeds
-
-	deliveries int64 // used only by ReadBatch
 }
 
-func newJetStreamInput(conf *service.ParsedConfig, log *service.Logger) (*jetStreamInput, error) {
+func newJetStreamInput(conf *service.ParsedConfig, res *service.Resources) (*jetStreamInput, error) {
 	f := fields.NewReader(conf)
-	link, err := parseLink(conf, log)
+	link, err := parseLink(conf, res.Logger())
 	f.Check(nil, err)
-	return &jetStreamInput{link: link, log: log, source: readSource(f), stopAtEnd: f.Bool(fieldStopAtEnd)}, f.Err()
+	in := &jetStreamInput{
+		link:         link,
+		log:          res.Logger(),
+		source:       delivery.NewSource(conf, res),
+		subscription: readSubscription(f),
+		stopAtEnd:    f.Bool(fieldStopAtEnd),
+	}
+	if in.stopAtEnd {
+		in.source.BeginJob("its JetStream stream")
+	}
+	return in, f.Err()
 }
 
 func (in *jetStreamInput) Connect(ctx context.Context) error {
+	if in.source.Aborted() != nil {
+		return in.source.End(ctx, nil)
+	}
 	if err := in.connect(ctx); err != nil {
 		in.claim.release()
 		return service.NewErrBackOff(err, retryPause)
@@ -124,17 +139,21 @@ func (in *jetStreamInput) connect(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	stream, err := in.source.openStream(ctx, in.js)
+	stream, err := in.subscription.openStream(ctx, in.js)
 	if err != nil {
 		return err
 	}
 	info := stream.CachedInfo()
-	if !in.source.ephemeral {
-		if err := in.claim.renew(ctx, conn, info, in.source.consumer); err != nil {
+	if !in.subscription.ephemeral {
+		if err := in.claim.renew(ctx, conn, info, in.subscription.consumer); err != nil {
 			return err
 		}
 	}
-	partition := &origin.Partition{Source: info.Config.Name, Identity: info.Created.UTC().Format(time.RFC3339Nano)}
+	partition := &delivery.Partition{
+		Kind:     delivery.Stream,
+		Source:   info.Config.Name,
+		Identity: info.Created.UTC().Format(time.RFC3339Nano),
+	}
 	span := span{end: noEnd}
 	if in.stopAtEnd {
 		span.end = int64(info.State.LastSeq)
@@ -142,13 +161,14 @@ func (in *jetStreamInput) connect(ctx context.Context) error {
 	if last := in.session; last != nil && last.partition.Identity == partition.Identity {
 		span.written, span.end = last.written.Load(), last.end
 	}
-	consumer, err := in.source.openConsumer(ctx, stream, span.written)
+	consumer, err := in.subscription.openConsumer(ctx, stream, span.written)
 	if err != nil {
 		return err
 	}
 	// A stream that lost its tail in a crash uses those sequence numbers again.
 	span.written = min(span.written, int64(consumer.CachedInfo().Delivered.Stream))
-	next, err := startSession(conn, consumer, partition, span, in.log)
+	partition.Subjects = filtersOf(consumer.CachedInfo())
+	next, err := startSession(conn, consumer, in.source, partition, span, in.log)
 	if err == nil {
 		in.session = next
 	}
@@ -157,17 +177,15 @@ func (in *jetStreamInput) connect(ctx context.Context) error {
 
 func (in *jetStreamInput) ReadBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
 	s := in.session
-	records, err := s.feed.take(ctx)
+	records, handout, err := s.feed.take(ctx, s.startLease)
 	if err != nil {
 		return nil, nil, err
 	}
 	batch := make(service.MessageBatch, len(records))
-	positions := make([]origin.Position, len(records))
-	in.deliveries++
+	positions := make([]delivery.Position, len(records))
 	var domain, consumer any = records[0].meta.Domain, records[0].meta.Consumer
 	for i, r := range records {
-		positions[i] = origin.Position{Context: context.Background(), Partition: s.partition, Offset: r.offset, Delivery: in.deliveries}
-		msg := r.message().WithContext(&positions[i])
+		msg := in.source.Attach(r.message(), &positions[i], handout, r.offset)
 		msg.MetaSetMut("nats_sequence_stream", strconv.FormatUint(r.meta.Sequence.Stream, 10))
 		msg.MetaSetMut("nats_sequence_consumer", strconv.FormatUint(r.meta.Sequence.Consumer, 10))
 		msg.MetaSetMut("nats_num_delivered", strconv.FormatUint(r.meta.NumDelivered, 10))
@@ -178,23 +196,20 @@ func (in *jetStreamInput) ReadBatch(ctx context.Context) (service.MessageBatch, 
 		batch[i] = msg
 	}
 	return batch, func(ctx context.Context, result error) error {
-		defer s.feed.settle(result)
-		if result != nil {
-			return nil
-		}
-		return s.acknowledge(ctx, records)
+		return s.settle(ctx, records, in.source.ReadNack(result))
 	}, nil
 }
 
 // Close hands the unwritten messages back, so that the next run need not wait for them.
 func (in *jetStreamInput) Close(ctx context.Context) error {
 	defer in.link.close()
+	in.source.Close()
 	if in.session == nil {
 		return nil
 	}
 	in.session.stop()
-	if !in.source.ephemeral || !in.link.conn.IsConnected() {
+	if !in.subscription.ephemeral || !in.link.conn.IsConnected() {
 		return nil
 	}
-	return in.js.DeleteConsumer(ctx, in.session.partition.Source, in.source.consumer)
+	return in.js.DeleteConsumer(ctx, in.session.partition.Source, in.subscription.consumer)
 }

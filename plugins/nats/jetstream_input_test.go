@@ -12,11 +12,11 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/require"
 
-	"github.com/connect/connect/internal/origin"
+	"github.com/connect/connect/internal/delivery"
 )
 
 func (b *broker) unconnected(settings string) *jetStreamInput {
-	in, err := newJetStreamInput(b.parse(jetStreamInputSpec(), settings), nil)
+	in, err := newJetStreamInput(b.parse(jetStreamInputSpec(), settings+", replay: true"), service.MockResources())
 	require.NoError(b.t, err)
 	b.t.Cleanup(func() { _ = in.Close(context.Background()) })
 	return in
@@ -57,7 +57,7 @@ func TestStopAtEndReadsWhatWasThereAndResumes(t *testing.T) {
 	b.awaitHeld(first.session.feed, 9000)
 	numbers, batch, ack := b.next(first)
 	require.Len(t, numbers, 9000, "one batch takes all that is buffered")
-	position := origin.Of(batch[4].Context())
+	position := delivery.Of(batch[4].Context())
 	require.EqualValues(t, 5, position.Offset)
 	require.Equal(t, "S", position.Partition.Source)
 	require.NotEmpty(t, position.Partition.Identity)
@@ -113,14 +113,15 @@ func TestHaltCommitsThePrefixAndCausesNoRedelivery(t *testing.T) {
 	b.store("s.a", 1, 10)
 	in := b.reader("stream: S, durable: d, ack_wait: 2s")
 	b.awaitHeld(in.session.feed, 10)
-	halt := &origin.HaltError{Offset: 4, Cause: errors.New("bad")}
-	_, _, ack := b.next(in)
-	require.NoError(t, ack(b.ctx, halt))
-	b.expect(in, 1, 3)
+	halt := func(want []int, at int) {
+		numbers, batch, ack := b.next(in)
+		require.Equal(t, want, numbers)
+		delivery.Of(batch[at].Context()).Halt(delivery.MayPass(errors.New("bad")))
+		require.NoError(t, ack(b.ctx, nil))
+	}
+	halt([]int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10}, 3)
 	for range 8 { // The pauses add up to more than ack_wait.
-		numbers, _, ack := b.next(in)
-		require.Equal(t, []int{4}, numbers)
-		require.NoError(t, ack(b.ctx, halt))
+		halt([]int{4}, 0)
 	}
 	info := b.consumer().CachedInfo()
 	require.EqualValues(t, 3, info.AckFloor.Stream)
@@ -160,11 +161,12 @@ func TestServerRestartKeepsOrderAndIdentity(t *testing.T) {
 			_, _, ack := b.next(in)
 			b.stop()
 			require.Eventually(t, in.link.conn.IsReconnecting, patience, time.Millisecond)
-			require.Error(t, ack(b.ctx, nil))
+			_ = ack(b.ctx, nil) // It counts only if it comes before the lease has ended.
+			first := int(in.session.written.Load()) + 1
 			b.start()
 			require.Eventually(t, b.conn.IsConnected, patience, time.Millisecond)
 			b.store("s.a", 11, 20)
-			b.expect(in, 11, 20)
+			b.expect(in, first, 20)
 			require.Equal(t, identity, in.session.partition.Identity)
 		})
 	}
@@ -195,6 +197,30 @@ func TestSecondInstanceWaitsWhileTheFirstIsBlocked(t *testing.T) {
 	require.NoError(t, first.Close(b.ctx))
 	require.Eventually(t, func() bool { return second.Connect(b.ctx) == nil }, patience, time.Millisecond)
 	b.expect(second, 1, 10)
+}
+
+func TestALeaseOutlastsAckWaitWhileTheInputLives(t *testing.T) {
+	b := newStream(t, jetstream.LimitsPolicy)
+	b.store("s.a", 1, 10)
+	in := b.reader("stream: S, durable: d, ack_wait: 1s")
+	_, batch, _ := b.next(in)
+	lease, taken := delivery.Of(batch[0].Context()).Partition.Lease, time.Now()
+	require.Eventually(t, func() bool { return time.Since(taken) > 2*time.Second && lease.Held() }, patience, time.Millisecond)
+}
+
+func TestALeaseEndsOnceAnotherReaderHasTheBatch(t *testing.T) {
+	b := newStream(t, jetstream.LimitsPolicy)
+	b.store("s.a", 1, 10)
+	in := b.reader("stream: S, durable: d, ack_wait: 1s, stop_at_end: true")
+	b.awaitHeld(in.session.feed, 10)
+	_, batch, ack := b.next(in)
+	require.Eventually(t, func() bool { return b.consumer().CachedInfo().NumWaiting == 0 }, patience, time.Millisecond)
+	thief := subscribe(b, "thief")
+	require.NoError(t, b.conn.Publish(in.session.feed.held()[9].msg.Reply, []byte(ackRedeliver)))
+	require.NoError(t, b.conn.PublishRequest(in.session.puller.subject, thief.Subject, []byte(`{"batch":1}`)))
+	require.Eventually(t, delivery.Of(batch[0].Context()).Void, patience, time.Millisecond)
+	require.NoError(t, ack(b.ctx, nil))
+	require.Zero(t, b.consumer().CachedInfo().AckFloor.Stream)
 }
 
 func TestUnsafeConsumersAreRefused(t *testing.T) {

@@ -27,6 +27,8 @@ type puller struct {
 	inbox    string
 	limits   jetstream.ConsumerConfig
 	requests int
+	asked    time.Time // of the last request, or of an earlier one that may still be open
+	open     bool      // the last request has not been seen to end
 }
 
 func newPuller(conn *nats.Conn, consumer *jetstream.ConsumerInfo) (*puller, error) {
@@ -61,10 +63,13 @@ func (p *puller) pull(ctx context.Context, count int) iter.Seq2[record, error] {
 				yield(record{}, err)
 				return
 			case msg.Reply != "":
-				if count--; !yield(parseDelivery(msg)) {
+				count--
+				p.open = count > 0
+				if !yield(p.parseDelivery(msg)) {
 					return
 				}
 			case msg.Subject == reply:
+				p.open = false
 				if err := statusError(msg); err != nil {
 					yield(record{}, err)
 				}
@@ -80,6 +85,10 @@ func (p *puller) request(count int) (reply string, err error) {
 		return "", errOffline
 	}
 	p.requests++
+	if !p.open {
+		p.asked = time.Now()
+	}
+	p.open = true
 	reply = fmt.Sprintf("%s.%d", p.inbox, p.requests)
 	maxBytes := capped(max(pullBytes, int(p.conn.MaxPayload())+room), p.limits.MaxRequestMaxBytes)
 	return reply, p.conn.PublishRequest(p.subject, reply, fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`,
@@ -93,12 +102,14 @@ func capped[T int | time.Duration](value, limit T) T {
 	return value
 }
 
-func parseDelivery(msg *nats.Msg) (record, error) {
+func (p *puller) parseDelivery(msg *nats.Msg) (record, error) {
 	meta, err := msg.Metadata()
 	if err != nil {
 		return record{}, err
 	}
-	return newRecord(msg, int64(meta.Sequence.Stream), meta), nil
+	r := newRecord(msg, int64(meta.Sequence.Stream), meta)
+	r.asked = p.asked
+	return r, nil
 }
 
 // statusError returns nil if a request ended in the ordinary way.
@@ -122,7 +133,7 @@ func (p *puller) close() (unread []record) {
 		if err != nil {
 			return unread
 		}
-		if r, err := parseDelivery(msg); err == nil {
+		if r, err := p.parseDelivery(msg); err == nil {
 			unread = append(unread, r)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"github.com/connect/connect/internal/origin"
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/wait"
 )
 
@@ -43,33 +43,37 @@ type span struct {
 //
 //  1. It passes nothing on until it holds every message that was unacknowledged at its start. The server hands out
 //     newer messages while those wait for their ack_wait, and redelivers in no fixed order.
-//  2. The server numbers every delivery. At a gap in the numbers, the session passes nothing more on, waits until
-//     what it has passed on is written, and ends. The next session finds the missing messages by rule 1.
+//  2. The server numbers every delivery. At a gap in the numbers, the session passes nothing more on, waits for
+//     the batch that is out while its lease lasts, and ends. The next session finds the missing messages by rule 1.
 //  3. A message at or before the last one passed on is a duplicate, and is dropped.
 type session struct {
 	conn      *nats.Conn
-	consumer  jetstream.Consumer
 	start     *jetstream.ConsumerInfo
-	partition *origin.Partition
+	partition *delivery.Partition
 	end       int64
 	feed      *feed
 	log       *service.Logger
 	written   atomic.Int64
+	deadline  delivery.Deadline // of the batch that is out
+	counted   atomic.Uint64     // the number of the last delivery before any gap
+
+	consumerMu sync.Mutex // guards consumer, which caches each answer
+	consumer   jetstream.Consumer
 
 	cancel  context.CancelFunc
+	lose    context.CancelCauseFunc // ends the session early, with a cause
 	running sync.WaitGroup
 
 	// Only the goroutine in run uses these.
 	puller    *puller
-	delivery  uint64           // the number of the last delivery
 	passed    int64            // the last stream sequence in the feed
 	missing   int              // how many of the messages of rule 1 have not come yet
 	lastFound time.Time        // when missing last fell
 	aside     map[int64]record // received, but not passed on
 }
 
-func startSession(conn *nats.Conn, consumer jetstream.Consumer, partition *origin.Partition, span span,
-	log *service.Logger,
+func startSession(conn *nats.Conn, consumer jetstream.Consumer, source *delivery.Source, partition *delivery.Partition,
+	span span, log *service.Logger,
 ) (*session, error) {
 	start := consumer.CachedInfo()
 	puller, err := newPuller(conn, start)
@@ -77,19 +81,24 @@ func startSession(conn *nats.Conn, consumer jetstream.Consumer, partition *origi
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
+	owned, lose := context.WithCancelCause(ctx)
 	s := &session{
-		conn: conn, consumer: consumer, start: start, partition: partition, end: span.end, log: log, cancel: cancel,
-		feed:   newFeed(fmt.Sprintf("Stream %q", partition.Source), log),
-		puller: puller, delivery: start.Delivered.Consumer, passed: span.written,
+		conn: conn, consumer: consumer, start: start, partition: partition, end: span.end, log: log,
+		cancel: cancel, lose: lose,
+		feed:   newFeed(source, partition),
+		puller: puller, passed: span.written,
 		missing: start.NumAckPending, lastFound: time.Now(), aside: map[int64]record{},
 	}
+	partition.Lease = delivery.NewLease(&s.deadline)
 	s.written.Store(span.written)
+	s.counted.Store(start.Delivered.Consumer)
 	if s.missing > 0 {
 		log.Infof("Consumer %q has %d unacknowledged messages, which come first: waiting up to %s for them",
 			start.Name, s.missing, start.Config.AckWait)
 	}
-	s.running.Go(func() { s.run(ctx) })
+	s.running.Go(func() { s.run(ctx, owned) })
 	s.running.Go(func() { s.reportProgress(ctx) })
+	s.running.Go(func() { s.keepLease(owned) })
 	return s, nil
 }
 
@@ -97,23 +106,36 @@ func startSession(conn *nats.Conn, consumer jetstream.Consumer, partition *origi
 func (s *session) stop() {
 	s.cancel()
 	s.running.Wait()
-	s.tell(ackRedeliver, s.feed.held()...)
 }
 
-func (s *session) run(ctx context.Context) {
+// run lasts until ctx ends at the latest. owned ends earlier if another instance may have our messages.
+func (s *session) run(ctx, owned context.Context) {
 	defer s.cancel()
-	err := s.receive(ctx)
-	s.tell(ackRedeliver, append(s.puller.close(), slices.Collect(maps.Values(s.aside))...)...)
-	end := service.ErrEndOfInput
-	if err != nil {
-		end = service.ErrNotConnected
-		if ctx.Err() == nil {
-			s.log.Warnf("Consumer %q resumes from its last acknowledgement: %v", s.start.Name, err)
-		}
-		_ = wait.Sleep(ctx, retryPause) // Benthos connects again at once.
+	err := s.receive(owned)
+	unread := s.puller.close()
+	for _, r := range unread {
+		_ = s.count(r) // A gap shows when the lease is renewed.
 	}
-	if s.feed.awaitAtMost(ctx, 0) == nil {
-		s.feed.finish(end)
+	s.tell(ackRedeliver, append(unread, slices.Collect(maps.Values(s.aside))...)...)
+	if err == nil {
+		err = s.feed.await(owned, func() bool { return s.feed.queue.Len() == 0 || s.feed.queue.Stuck() })
+	}
+	s.feed.pause()
+	if err == nil {
+		s.feed.finish(service.ErrEndOfInput)
+		<-ctx.Done() // Releasing the partition would clear its halt, which the input has yet to report.
+	} else if ctx.Err() == nil {
+		s.log.Warnf("Consumer %q resumes from its last acknowledgement: %v", s.start.Name, cmp.Or(context.Cause(owned), err))
+		s.lose(err)
+		leased, cancel := context.WithTimeout(ctx, s.deadline.Left())
+		_ = s.feed.await(leased, func() bool { return !s.feed.queue.Busy() })
+		cancel()
+	}
+	s.feed.release()
+	s.tell(ackRedeliver, s.feed.held()...)
+	if err != nil {
+		_ = wait.Sleep(ctx, retryPause) // Benthos connects again at once.
+		s.feed.finish(service.ErrNotConnected)
 	}
 }
 
@@ -126,7 +148,11 @@ func (s *session) receive(ctx context.Context) error {
 		if done, err := s.atEnd(ctx); done || err != nil {
 			return err
 		}
-		if err := s.feed.awaitAtMost(ctx, bufferBytes()-pullBytes); err != nil {
+		stuck := false
+		if err := s.feed.await(ctx, func() bool {
+			stuck = s.end != noEnd && s.feed.queue.Stuck()
+			return stuck || s.feed.queue.Bytes() <= bufferBytes()-pullBytes
+		}); stuck || err != nil {
 			return err
 		}
 		for r, err := range s.puller.pull(ctx, pullCount) {
@@ -145,7 +171,7 @@ func (s *session) receive(ctx context.Context) error {
 }
 
 func (s *session) count(r record) error {
-	if s.delivery++; r.meta.Sequence.Consumer != s.delivery {
+	if number := r.meta.Sequence.Consumer; !s.counted.CompareAndSwap(number-1, number) {
 		s.aside[r.offset] = r
 		return errGap
 	}
@@ -208,11 +234,17 @@ func (s *session) atEnd(ctx context.Context) (bool, error) {
 	if s.passed >= s.end || len(s.aside) > 0 {
 		return true, nil
 	}
-	info, err := s.consumer.Info(ctx)
+	info, err := s.consumerInfo(ctx)
 	if err != nil {
 		return false, err
 	}
-	return info.NumPending == 0 && info.Delivered.Consumer == s.delivery, nil
+	return info.NumPending == 0 && info.Delivered.Consumer == s.counted.Load(), nil
+}
+
+func (s *session) consumerInfo(ctx context.Context) (*jetstream.ConsumerInfo, error) {
+	s.consumerMu.Lock()
+	defer s.consumerMu.Unlock()
+	return s.consumer.Info(ctx)
 }
 
 // reportProgress keeps the server from redelivering what waits for the output.
@@ -238,10 +270,19 @@ func (s *session) tell(kind string, records ...record) {
 	}
 }
 
-// acknowledge returns once the server has recorded that a batch is written.
-func (s *session) acknowledge(ctx context.Context, batch []record) error {
+// settle returns once the server has recorded which of a batch's messages are written.
+func (s *session) settle(ctx context.Context, batch []record, nack *delivery.Nack) error {
+	s.feed.change(func() {
+		done, last := s.feed.queue.Settle(nack)
+		batch = batch[:done]
+		if done > 0 {
+			s.written.Store(last)
+		}
+	})
+	if len(batch) == 0 {
+		return nil
+	}
 	last := batch[len(batch)-1]
-	s.written.Store(last.offset)
 	if s.start.Config.AckPolicy != jetstream.AckAllPolicy {
 		s.tell(ackDone, batch[:len(batch)-1]...)
 	}

@@ -19,8 +19,8 @@ import (
 // The server deletes the consumer of a run without durable this long after the process dies.
 const ephemeralLife = 5 * time.Minute
 
-// A source names a stream and a consumer, and says how to make them.
-type source struct {
+// A subscription names a stream and a consumer, and says how to make them.
+type subscription struct {
 	stream, subject, consumer string
 	ephemeral                 bool
 	bind, createStream        bool
@@ -29,8 +29,8 @@ type source struct {
 	maxAckPending             int
 }
 
-func readSource(f *fields.Reader) source {
-	s := source{
+func readSubscription(f *fields.Reader) subscription {
+	s := subscription{
 		stream:        f.String(fieldStream),
 		subject:       f.String(fieldSubject),
 		consumer:      cmp.Or(f.String(fieldDurable), f.String(fieldQueue)),
@@ -48,7 +48,7 @@ func readSource(f *fields.Reader) source {
 	return s
 }
 
-func (s source) openStream(ctx context.Context, js jetstream.JetStream) (jetstream.Stream, error) {
+func (s subscription) openStream(ctx context.Context, js jetstream.JetStream) (jetstream.Stream, error) {
 	name := s.stream
 	if name == "" {
 		var err error
@@ -70,7 +70,7 @@ func (s source) openStream(ctx context.Context, js jetstream.JetStream) (jetstre
 }
 
 // openConsumer returns the consumer, with fresh state. written is the last sequence that this process has written.
-func (s source) openConsumer(ctx context.Context, stream jetstream.Stream, written int64) (jetstream.Consumer, error) {
+func (s subscription) openConsumer(ctx context.Context, stream jetstream.Stream, written int64) (jetstream.Consumer, error) {
 	consumer, err := stream.Consumer(ctx, s.consumer)
 	switch {
 	case errors.Is(err, jetstream.ErrConsumerNotFound) && !s.bind:
@@ -91,7 +91,7 @@ func (s source) openConsumer(ctx context.Context, stream jetstream.Stream, writt
 	return consumer, nil
 }
 
-func (s source) newConsumer(retention jetstream.RetentionPolicy, written int64) jetstream.ConsumerConfig {
+func (s subscription) newConsumer(retention jetstream.RetentionPolicy, written int64) jetstream.ConsumerConfig {
 	config := jetstream.ConsumerConfig{
 		Name:          s.consumer,
 		FilterSubject: s.subject,
@@ -116,8 +116,8 @@ func (s source) newConsumer(retention jetstream.RetentionPolicy, written int64) 
 	return config
 }
 
-func (s source) check(info *jetstream.ConsumerInfo) error {
-	filters := append(strings.Fields(info.Config.FilterSubject), info.Config.FilterSubjects...)
+func (s subscription) check(info *jetstream.ConsumerInfo) error {
+	filters := filtersOf(info)
 	switch {
 	case info.Config.AckPolicy == jetstream.AckNonePolicy:
 		return errors.New("its ack_policy is none, so a crash would lose messages: use all or explicit")
@@ -129,4 +129,11 @@ func (s source) check(info *jetstream.ConsumerInfo) error {
 		return errTaken
 	}
 	return nil
+}
+
+// filtersOf returns the subjects that a consumer reads, sorted. There are none if it reads the whole stream.
+func filtersOf(info *jetstream.ConsumerInfo) []string {
+	filters := append(strings.Fields(info.Config.FilterSubject), info.Config.FilterSubjects...)
+	slices.Sort(filters)
+	return filters
 }

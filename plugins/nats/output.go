@@ -4,13 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/connect/connect/internal/delivery"
 	"github.com/connect/connect/internal/fields"
-	"github.com/connect/connect/internal/gate"
 	"github.com/connect/connect/internal/wait"
 )
 
@@ -21,21 +23,21 @@ const (
 
 func outputSpec(summary, description string) *service.ConfigSpec {
 	return service.NewConfigSpec().Stable().Categories("Services").Summary(summary).
-		Description(description+" Messages are published in order. One that fails goes back to the input, and only "+
-			"the Kafka and NATS inputs then repeat the later ones too.").
+		Description(description+" Messages are published in order, and an outage is waited out. "+
+			"A bad message goes to `dead_letter`; without one, its partition halts at it.").
 		Fields(connectionFields()...).
 		Fields(
 			service.NewInterpolatedStringField(fieldSubject).Description("The subject to publish to."),
 			service.NewInterpolatedStringMapField(fieldHeaders).Description("Headers to add.").Default(map[string]any{}),
 			service.NewMetadataFilterField(fieldMetadata).Description("The metadata to send as headers.").Optional(),
 		).
-		Fields(gate.OutputFields()...)
+		Fields(delivery.SenderFields()...)
 }
 
 func init() {
-	gate.RegisterOutput("nats", outputSpec("Publishes messages to a NATS subject.",
+	delivery.RegisterSender("nats", outputSpec("Publishes messages to a NATS subject.",
 		"A message is acknowledged once the server has it. Core NATS drops a message that has no subscriber."),
-		func(conf *service.ParsedConfig, res *service.Resources) (gate.Sender, error) {
+		func(conf *service.ParsedConfig, res *service.Resources) (delivery.Sender, error) {
 			p, err := newPublisher(conf, res.Logger())
 			return output{p}, err
 		})
@@ -77,7 +79,6 @@ func (p *publisher) connected(ctx context.Context) (*nats.Conn, error) {
 	for {
 		conn, err := p.link.open()
 		if err != nil {
-			_ = wait.Sleep(ctx, retryPause) // The input may send the batch again at once.
 			return nil, err
 		}
 		if conn.IsConnected() {
@@ -89,28 +90,39 @@ func (p *publisher) connected(ctx context.Context) (*nats.Conn, error) {
 	}
 }
 
-// publish calls send for each message, and returns the failures. A fault of the connection ends the batch.
-func (p *publisher) publish(batch service.MessageBatch, send func(int, *nats.Msg) error) (map[int]error, error) {
-	subject := batch.InterpolationExecutor(p.subject)
+// publish calls send for each message, and returns the indexes of those that it tried. A fault of the connection ends it,
+// and counts against them all.
+func (p *publisher) publish(batch *delivery.Batch, indexes iter.Seq[int], send func(int, *nats.Msg) error) ([]int, error) {
+	subject := batch.Messages.InterpolationExecutor(p.subject)
 	headers := map[string]*service.MessageBatchInterpolationExecutor{}
 	for name, text := range p.headers {
-		headers[name] = batch.InterpolationExecutor(text)
+		headers[name] = batch.Messages.InterpolationExecutor(text)
 	}
-	failures := map[int]error{}
-	for i, msg := range batch {
-		out, err := p.build(i, msg, subject, headers)
+	var tried []int
+	var fault error
+	for i := range indexes {
+		out, err := p.build(i, batch.Messages[i], subject, headers)
 		if err != nil {
-			failures[i] = err
+			batch.Reject(i, err)
 			continue
 		}
-		switch err := send(i, out); {
-		case errors.Is(err, nats.ErrMaxPayload) || errors.Is(err, nats.ErrBadSubject) || errors.Is(err, nats.ErrBadHeaderMsg):
-			failures[i] = err
-		case err != nil:
-			return nil, err
+		for _, header := range batch.LetterHeaders(i) {
+			if out.Header == nil {
+				out.Header = nats.Header{}
+			}
+			out.Header.Set(header.Name, header.Value)
 		}
+		if fault == nil {
+			fault = send(i, out)
+		}
+		if errors.Is(fault, nats.ErrMaxPayload) || errors.Is(fault, nats.ErrBadSubject) || errors.Is(fault, nats.ErrBadHeaderMsg) {
+			batch.Reject(i, fault)
+			fault = nil
+			continue
+		}
+		tried = append(tried, i)
 	}
-	return failures, nil
+	return tried, fault
 }
 
 func (p *publisher) build(i int, msg *service.Message, subject *service.MessageBatchInterpolationExecutor,
@@ -140,29 +152,37 @@ func (p *publisher) build(i int, msg *service.Message, subject *service.MessageB
 	return out, nil
 }
 
-func failed(err error) func() (map[int]error, error) {
-	return func() (map[int]error, error) { return nil, err }
+// failed is the answer for messages that share one fault.
+func failed(indexes []int, fault error) func() map[int]error {
+	failures := map[int]error{}
+	for _, i := range indexes {
+		failures[i] = fault
+	}
+	return func() map[int]error { return failures }
 }
 
 type output struct{ *publisher }
 
-func (o output) Send(ctx context.Context, batch service.MessageBatch) func() (map[int]error, error) {
+func (o output) Send(ctx context.Context, batch *delivery.Batch, indexes iter.Seq[int]) func() map[int]error {
 	conn, err := o.connected(ctx)
 	if err != nil {
-		return failed(err)
+		return failed(slices.Collect(indexes), err)
 	}
 	reconnects := conn.Stats().Reconnects
-	failures, err := o.publish(batch, func(_ int, msg *nats.Msg) error { return conn.PublishMsg(msg) })
+	tried, err := o.publish(batch, indexes, func(_ int, msg *nats.Msg) error { return conn.PublishMsg(msg) })
 	if err != nil {
-		return failed(err)
+		return failed(tried, err)
 	}
-	return func() (map[int]error, error) {
+	return func() map[int]error {
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
 		err := conn.FlushWithContext(ctx)
 		if err == nil && conn.Stats().Reconnects != reconnects {
 			err = errors.New("the connection broke before the server confirmed the batch")
 		}
-		return failures, err
+		if err != nil {
+			return failed(tried, err)()
+		}
+		return nil
 	}
 }

@@ -41,11 +41,10 @@ output:
           - mapping: |-
               root = if !errored() && sql_compare(sql_read(this.id, "INT"), 0, ">", "INT") != true { deleted() }
       - # The statement on line 12.
-        reject_errored:
-          redpanda:
-            seed_brokers: ['kafka:9092']
-            topic: prices
-            key: "${! @flink_key }"
+        redpanda:
+          seed_brokers: ['kafka:9092']
+          topic: prices
+          key: "${! @flink_key }"
         processors:
           - changelog:
               format: debezium

@@ -62,8 +62,7 @@ pipeline:
           "sent": sql_format_timestamp(sql_read(@kafka_timestamp_ms, "TIMESTAMP_LTZ(3)"), "2006-01-02 15:04:05.999")
         }
 output:
-  reject_errored:
-    redpanda:
-      seed_brokers: ['plain:9092']
-      topic: enriched
-      key: "${! @flink_key }"
+  redpanda:
+    seed_brokers: ['plain:9092']
+    topic: enriched
+    key: "${! @flink_key }"
