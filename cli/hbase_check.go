@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"slices"
 	"strings"
@@ -20,7 +21,9 @@ func checkCommand() *cli.Command {
 		Name:      "check",
 		Usage:     "Test what a run would need of HBase, and say what to fix",
 		ArgsUsage: "job.yaml",
-		Description: `For each HBase component and table, tests in turn: the settings, name resolution, ZooKeeper or the bootstrap
+		Description: `Prints what the plan finds in the pipeline.
+
+For each HBase component and table, tests in turn: the settings, name resolution, ZooKeeper or the bootstrap
 servers, the login, the table, each of its region servers, its families, the rights to read and write, and a sample
 of stored rows against the declared types. It stores nothing: the right to write is tested with a Put of no cells.
 
@@ -35,6 +38,10 @@ Exit status:
 }
 
 func check(c *cli.Context, targets []target, _ []string) error {
+	accepted, err := checkPlan(c.App.Writer, targets[0].pipeline)
+	if err != nil {
+		return usageFault{err}
+	}
 	failed := 0
 	for _, t := range targets {
 		fmt.Fprintf(c.App.Writer, "%s (%s), table %s\n", t.kind, t.name(), t.table)
@@ -46,6 +53,9 @@ func check(c *cli.Context, targets []target, _ []string) error {
 	}
 	if failed > 0 {
 		return fmt.Errorf("%d of %d failed the check", failed, len(targets))
+	}
+	if !accepted {
+		return errors.New("HBase is ready, but the pipeline would be refused")
 	}
 	fmt.Fprintln(c.App.Writer, "HBase is ready for this pipeline.")
 	return nil
@@ -80,9 +90,14 @@ func (k *checker) step(name, fix string, test func(context.Context) (string, err
 	} else if err != nil {
 		verdict, found, k.failed = "FAIL", err.Error()+"\nFix: "+fix, true
 	}
-	const layout = "  %-4s  %-13s  %s"
-	fmt.Fprintf(k.c.App.Writer, layout+"\n", verdict, name, strings.ReplaceAll(found, "\n", "\n"+fmt.Sprintf(layout, "", "", "")))
+	printStep(k.c.App.Writer, verdict, name, found)
 	return err == nil
+}
+
+func printStep(w io.Writer, verdict, name, found string) {
+	const layout = "  %-4s  %-13s  %s"
+	indent := fmt.Sprintf(layout, "", "", "")
+	fmt.Fprintf(w, layout+"\n", verdict, name, strings.ReplaceAll(found, "\n", "\n"+indent))
 }
 
 func (k *checker) run() {

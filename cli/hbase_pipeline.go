@@ -17,6 +17,7 @@ import (
 	hbaseinput "github.com/connect/connect/hbase_input"
 	hbaselookup "github.com/connect/connect/hbase_lookup_processor"
 	hbaseoutput "github.com/connect/connect/hbase_output"
+	"github.com/connect/connect/internal/plan"
 )
 
 var useParsers = map[string]func(string) (config.Use, error){
@@ -35,7 +36,7 @@ func loadTargets(c *cli.Context, path string) ([]target, error) {
 	}
 	var targets []target
 	err = Schema().NewStreamConfigWalker().WalkComponentsYAML(text, func(component *service.WalkedComponent) error {
-		found, err := targetsOf(component)
+		found, err := targetsOf(component, text)
 		targets = append(targets, found...)
 		return err
 	})
@@ -95,23 +96,11 @@ func selfContained(pipeline *service.StreamBuilder) ([]byte, error) {
 	if err := yaml.Unmarshal([]byte(text), &root); err != nil {
 		return nil, err
 	}
-	if err := root.Decode(new(any)); err != nil { // refuses aliases that form a cycle or multiply without bound
+	plain, err := plan.WithoutAliases(&root)
+	if err != nil {
 		return nil, err
 	}
-	expandAliases(&root)
-	return yaml.Marshal(&root)
-}
-
-// expandAliases relies on an anchor's coming before its aliases.
-func expandAliases(node *yaml.Node) {
-	node.Anchor = ""
-	for i, child := range node.Content {
-		if child.Kind == yaml.AliasNode {
-			node.Content[i] = child.Alias
-		} else {
-			expandAliases(child)
-		}
-	}
+	return yaml.Marshal(plain)
 }
 
 func eachFile(patterns []string, use func(string) error) error {
@@ -155,7 +144,7 @@ func linted(use func(string) error) func(string) error {
 	}
 }
 
-func targetsOf(component *service.WalkedComponent) ([]target, error) {
+func targetsOf(component *service.WalkedComponent, pipeline []byte) ([]target, error) {
 	parse := useParsers[component.Name]
 	if parse == nil {
 		return nil, nil
@@ -174,7 +163,14 @@ func targetsOf(component *service.WalkedComponent) ([]target, error) {
 	}
 	var targets []target
 	for _, table := range use.Tables {
-		targets = append(targets, target{Use: use, table: table, kind: component.Name, label: component.Label, path: component.Path})
+		targets = append(targets, target{
+			Use:      use,
+			pipeline: pipeline,
+			table:    table,
+			kind:     component.Name,
+			label:    component.Label,
+			path:     component.Path,
+		})
 	}
 	return targets, nil
 }

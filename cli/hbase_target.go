@@ -22,6 +22,7 @@ const passingRetries = 6
 // A target is one table of one component.
 type target struct {
 	config.Use
+	pipeline          []byte // the whole configuration that it is part of
 	table             hbase.TableName
 	kind, label, path string
 }

@@ -113,8 +113,8 @@ func TestWhatFlinkRisksTooIsPromisedAndNotRefused(t *testing.T) {
 	}
 	for script, promise := range map[string]string{
 		set(into+" WHERE v > 0", into+" WHERE v < 0"): "trust_order:true",
-		set(into, "INSERT INTO dim SELECT k, ROW(k, k), ROW(v) FROM src JOIN dst FOR SYSTEM_TIME AS OF p ON k = id WHERE c.n > 1"): "stale_reads:true",
-		"INSERT INTO dst SELECT k, ROW(SUM(CAST(v AS DECIMAL(12,1)))) FROM src WHERE CAST(CURRENT_TIMESTAMP AS TIMESTAMP(3)) > ts GROUP BY k;":              "trust_steps:true",
+		set(into, "INSERT INTO dim SELECT k, ROW(k, k), ROW(v) FROM src JOIN dst FOR SYSTEM_TIME AS OF p ON k = id WHERE c.n > 1"):                                                  "stale_reads:true",
+		"SET 'table.local-time-zone' = 'UTC'; INSERT INTO dst SELECT k, ROW(SUM(CAST(v AS DECIMAL(12,1)))) FROM src WHERE CAST(CURRENT_TIMESTAMP AS TIMESTAMP(3)) > ts GROUP BY k;": "trust_steps:true",
 	} {
 		assert.Contains(t, compact(parsed(t, tables+script)), promise)
 	}

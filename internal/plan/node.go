@@ -10,13 +10,13 @@ import (
 // A node is a piece of parsed YAML without aliases. The zero node is a field that is not set.
 type node struct{ *yaml.Node }
 
-// newNode copies a document with its aliases and merge keys filled in.
-func newNode(document *yaml.Node) (node, error) {
+// WithoutAliases copies a document with its aliases and merge keys filled in.
+func WithoutAliases(document *yaml.Node) (*yaml.Node, error) {
 	// Decoding refuses aliases that form a cycle or multiply without bound.
 	if err := document.Decode(new(any)); err != nil {
-		return node{}, err
+		return nil, err
 	}
-	return node{expanded(document)}, nil
+	return expanded(document), nil
 }
 
 func expanded(original *yaml.Node) *yaml.Node {

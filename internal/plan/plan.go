@@ -33,6 +33,7 @@ type Config struct {
 // A Plan is what was found of a Config.
 type Plan struct {
 	Refusals []Refusal
+	Findings []Finding // in the order of the configuration
 	// Gather says that the pipeline was judged with the gather buffer added.
 	Gather bool
 	// GatherJoins says that this buffer may join messages.
@@ -53,11 +54,11 @@ func Build(config Config) (*Plan, error) {
 	r := &reader{schema: config.Schema, templates: config.Templates, resources: map[componentName]location{}}
 	var tops []location
 	for _, document := range slices.Concat(config.Pipelines, config.Resources) {
-		root, err := newNode(document)
+		root, err := WithoutAliases(document)
 		if err != nil {
 			return nil, err
 		}
-		top, err := r.index(root)
+		top, err := r.index(node{root})
 		if err != nil {
 			return nil, err
 		}
@@ -89,6 +90,11 @@ func Build(config Config) (*Plan, error) {
 			advice.Speedups = Speedups{}
 		}
 		plan.advice[key] = advice
+	}
+	for _, c := range r.all {
+		if advice, ours := plan.advice[c.key]; ours {
+			plan.Findings = append(plan.Findings, Finding{advice, c.kind, c.name, c.path, c.deadLetter != nil})
+		}
 	}
 	return plan, nil
 }

@@ -143,6 +143,8 @@ func interrupt(s *scene, with settings, end func(*testbed.Process)) {
 	s.give(s.records[:third])
 	p := s.start(with)
 	s.await("a commit", func() bool { return s.committed() != [partitions]int64{} || !p.Running() })
+	// The fake broker waits out a whole rebalance for a member that is killed while it joins.
+	s.await("every member", func() bool { return !s.has(kafkaOnly) || strings.Count(p.Log(), "Assigned partitions") > 1 })
 	s.give(s.records[third : 2*third])
 	end(p)
 	s.requireCommittedIsStored(s.records)

@@ -27,7 +27,7 @@ import (
 	"github.com/connect/connect/tests/testbed"
 )
 
-const patience = 25 * time.Second
+const patience = 2 * time.Minute
 
 // A scene is one design with its own tables, topic and files.
 type scene struct {

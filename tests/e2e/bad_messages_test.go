@@ -47,11 +47,10 @@ func TestExactlyTheBadLinesReachDeadLetter(t *testing.T) {
 
 func TestABadLineWithNowhereToGoIsNamedAndNeverSkipped(t *testing.T) {
 	s := newScene(t, "f")
-	s.give(`{"id":"a","n":1}`, `{"id":"b","n":2}`, `{"id":"c","n":"many"}`)
-	p := s.start(pipeline(fromFile, upsert(twoColumns+`, give_up_after: 3s`)))
-	s.awaitCells(cells{"a f:n": i32(1), "b f:n": i32(2)})
-	s.awaitLog(p, "bad message number 3", s.env["IN"], "column f:n: the value does not fit INT", "set `dead_letter`", "Giving up after 3s")
-	s.requireFailure(p)
+	s.give(`{"id":"a","n":1}`, `{"id":"b","n":2}`, `{"id":"c","n":"many"}`, `{"id":"d","n":4}`)
+	p := s.start(pipeline(fromFile, upsert(twoColumns)))
+	s.requireFailure(p, "bad message number 3", s.env["IN"], "column f:n: the value does not fit INT", "set `dead_letter`")
+	s.requireCells(cells{"a f:n": i32(1), "b f:n": i32(2)})
 }
 
 func TestABadRecordHaltsOnlyItsPartition(t *testing.T) {
@@ -74,7 +73,7 @@ func TestABadRecordHaltsOnlyItsPartition(t *testing.T) {
 	s.requireCells(cells{"a f:n": i32(3), "b f:n": i32(1), "c f:n": i32(1), "x f:n": i32(2)})
 }
 
-func TestFallbackLosesNoMessage(t *testing.T) {
+func TestFallbackGetsExactlyTheBadMessage(t *testing.T) {
 	t.Parallel()
 	lines := []string{`{"id":"a","n":1}`, `{"id":"b","n":"many"}`, `{"id":"c","n":1}`}
 	for name, input := range map[string]string{"file": fromFile, "kafka": fromKafka(wholeTopic)} {
@@ -84,13 +83,11 @@ func TestFallbackLosesNoMessage(t *testing.T) {
 			s.createTopic(1)
 			s.produce(0, lines...)
 			s.run(pipeline(input, `{fallback: [`+upsert(twoColumns)+`, `+toFile+`]}`))
-			diverted, stored := lines[1:2], cells{"a f:n": i32(1), "c f:n": i32(1)}
-			if name == "kafka" { // the partition's batch halts at the bad record, so what follows it is diverted too
-				diverted, stored = lines[1:], cells{"a f:n": i32(1)}
+			if name == "kafka" {
 				s.requireCommitted(offsets{0: 3})
 			}
-			require.Equal(t, diverted, s.take())
-			s.requireCells(stored)
+			require.Equal(t, lines[1:2], s.take())
+			s.requireCells(cells{"a f:n": i32(1), "c f:n": i32(1)})
 		})
 	}
 }

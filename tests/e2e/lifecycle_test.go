@@ -17,11 +17,15 @@ const (
 	slowCommits = `, commit_period: 1h`
 )
 
-func (s *scene) requireFailure(p *testbed.Process) {
+// requireFailure expects status 1, and each of the texts in the log.
+func (s *scene) requireFailure(p *testbed.Process, texts ...string) {
 	s.Helper()
 	status, err := p.Wait(s.ctx)
 	s.must(err)
 	require.Equal(s, 1, status)
+	for _, text := range texts {
+		require.Contains(s, p.Log(), text)
+	}
 }
 
 func TestTheEndOfInputFlushesAndCommits(t *testing.T) {

@@ -4,7 +4,12 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -132,7 +137,7 @@ func TestSeveralMessagesFromOneRecordAllCount(t *testing.T) {
 		s.run(pipeline(fromKafka(wholeTopic), output, unarchive))
 		s.requireCells(cells{"a f:n": i32(202), "b f:n": i32(20)})
 		s.produce(0, record, record)
-		s.replay(pipeline(fromKafka(wholeTopic), output, unarchive, `{split: {size: 1}}`))
+		s.replay(pipeline(fromKafka(wholeTopic), output, `{split: {size: 1}}`, unarchive))
 		s.requireCells(cells{"a f:n": i32(404), "b f:n": i32(40)})
 	})
 }
@@ -200,4 +205,114 @@ func TestTotalsFromJetStream(t *testing.T) {
 		s.replay(job)
 		s.requireCells(cells{"a f:n": i32(111)})
 	})
+}
+
+func fromSubject(subject, durable string) string {
+	return fmt.Sprintf(`{nats_jetstream: {urls: ["${NATS}"], subject: %q, durable: %s, stop_at_end: true}}`, subject, durable)
+}
+
+func TestTotalsFromTwoConsumersOfOneStream(t *testing.T) {
+	s := newScene(t, "f")
+	publish := s.startJetStream("sales.*")
+	for range 500 {
+		publish("sales.east", `{"id":"a","n":1}`)
+		publish("sales.west", `{"id":"a","n":1}`)
+	}
+	s.run(pipeline(fromSubject("sales.west", "w"), upsert(sumOfN(``))))
+	s.run(pipeline(`{broker: {inputs: [`+fromSubject("sales.east", "e")+`, `+fromSubject("sales.west", "w2")+`]}}`, upsert(sumOfN(``))))
+	s.requireCells(cells{"a f:n": i32(1000)})
+}
+
+// The first release named a JetStream source by its stream alone, whatever subject the consumer read.
+func TestTotalsGoOnFromAPositionThatNamesNoSubject(t *testing.T) {
+	inBothWays(t, func(s *scene, keyed string) {
+		publish := s.startJetStream("sales.*")
+		publish("sales.east", `{"id":"a","n":1}`, `{"id":"a","n":10}`, `{"id":"a","n":100}`)
+		s.run(pipeline(`{nats_jetstream: {urls: ["${NATS}"], stream: "${TABLE}", stop_at_end: true}}`, upsert(sumOfN(keyed))))
+		position := s.dump(s.name)[1].Value
+		require.Regexp(s, "^\x01\x04"+s.name+"(?s).20..-.*Z\x01\x00\x06\x00$", position, "the stream, when it was made, and sequence 3")
+		publish("sales.east", `{"id":"a","n":1000}`)
+		s.run(pipeline(fromSubject("sales.east", "first"), upsert(sumOfN(keyed))))
+		s.run(pipeline(fromSubject("sales.east", "again"), upsert(sumOfN(keyed))))
+		s.requireCells(cells{"a f:n": i32(1111)})
+	})
+}
+
+func TestTheMembersOfAnObjectCountOnceThroughAReplay(t *testing.T) {
+	s := newScene(t, "f")
+	s.createTopic(1)
+	want, members := cells{}, []string{}
+	for n := range 20 {
+		members = append(members, fmt.Sprintf(`"m%d":{"id":"r%d","n":1}`, n, n/2))
+		want[fmt.Sprintf("r%d f:n", n/2)] = i32(2)
+	}
+	s.produce(0, "{"+strings.Join(members, ",")+"}")
+	for range 3 {
+		s.replay(pipeline(fromKafka(wholeTopic), upsert(sumOfN(``)), `{unarchive: {format: json_map}}`))
+	}
+	s.requireCells(want)
+}
+
+func TestAnAddedAggregateBlocksUntilItHasAPositionOfItsOwn(t *testing.T) {
+	s := newScene(t, "f")
+	s.createTopic(1)
+	s.produce(0, `{"id":"a","n":1}`, `{"id":"a","n":10}`)
+	const count = `count: {type: INT, aggregate: count}`
+	first := upsert(keyedByID + `families: {f: {` + count + `}}, position: {column: "f:position"}`)
+	s.run(pipeline(fromKafka(wholeTopic), first))
+	s.produce(0, `{"id":"a","n":100}`)
+
+	s.env["GROUP"] += "-both"
+	both := upsert(keyedByID + `families: {f: {` + count + `, n: {type: INT, aggregate: sum}}}, position: {column: "f:position"}`)
+	p := s.start(pipeline(fromKafka(wholeTopic), both))
+	s.awaitLog(p, "Blocked writing", "no column f:n", "a position.column of its own")
+	p.Kill()
+	s.requireCells(cells{"a f:count": i32(2)})
+
+	added := upsert(keyedByID + `families: {f: {n: {type: INT, aggregate: sum}}}, position: {column: "f:n_position"}`)
+	s.replay(pipeline(fromKafka(wholeTopic), `{broker: {outputs: [`+first+`, `+added+`]}}`))
+	require.Subset(s, s.cellsOf(s.name), cells{"a f:count": i32(3), "a f:n": i32(111)})
+}
+
+func TestACellThatOnlyTheServerRefusesCostsTotalsOneMessage(t *testing.T) {
+	inBothWays(t, func(s *scene, keyed string) {
+		s.createTopic(1)
+		const good = `{"id":"a","n":1}`
+		huge := `{"id":"a","n":1000,"s":"` + strings.Repeat("x", serverCellLimit) + `"}`
+		s.produce(0, "["+good+"]", "["+good+"]", "["+good+","+huge+","+good+"]", "["+good+"]")
+		s.run(pipeline(fromKafka(wholeTopic), upsert(keyedByID+`families: {f: {n: {type: INT, aggregate: sum}, s: STRING}},
+			position: {column: "f:position"`+keyed+`}`+deadLetters), `{unarchive: {format: json_array}}`))
+		s.requireCells(cells{"a f:n": i32(5)})
+		s.requireEach(s.take(), `"n":1000`)
+	})
+}
+
+func TestAFrozenJetStreamInstanceWritesNothingStale(t *testing.T) {
+	s := newScene(t, "f")
+	publish := s.startJetStream("changes")
+	const input = `{nats_jetstream: {urls: ["${NATS}"], subject: changes, durable: d, ack_wait: 2s%s}}`
+	// The batch waits in a processor until the test has frozen and thawed the process.
+	held, release := make(chan struct{}, 9), make(chan struct{})
+	gate := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		held <- struct{}{}
+		<-release
+		_, _ = w.Write(body)
+	}))
+	defer gate.Close()
+	open := sync.OnceFunc(func() { close(release) })
+	defer open()
+	publish("changes", `{"id":"a","n":1}`)
+	first := s.start(pipeline(fmt.Sprintf(input, ""), upsert(twoColumns), `{http: {url: "`+gate.URL+`", timeout: 1h}}`))
+	<-held
+	s.must(first.Freeze())
+	publish("changes", `{"id":"a","n":2}`)
+	s.run(pipeline(fmt.Sprintf(input, ", stop_at_end: true"), upsert(twoColumns)))
+	s.requireCells(cells{"a f:n": i32(2)})
+
+	open()
+	s.must(first.Thaw())
+	publish("changes", `{"id":"later","n":3}`)
+	s.await("the first instance's next write", func() bool { return s.cellsOf(s.name)["later f:n"] != "" })
+	s.requireCells(cells{"a f:n": i32(2), "later f:n": i32(3)})
 }

@@ -71,6 +71,8 @@ func TestAMistakeInASettingIsNamedWithItsFix(t *testing.T) {
 		mistake{upsert(key, columns, "tables: [other]"), 3, "does not list table t"},
 		mistake{upsert(columns, "row_key: { parts: [{ field: a }, { field: b }] }"), 3, "set `separator`"},
 		mistake{upsert(key, "families:", "  f: { n: INT }", "  g: { n: INT }"), 3, "give one a `field`, or set `shape: nested`"},
+		mistake{upsert(key, `families: { f: { "n_${! this.page }": INT } }`), 3, "would be taken as it is typed"},
+		mistake{upsert(columns, `row_key: { field: "${! this.id }" }`), 3, "use `mapping`"},
 		mistake{upsert(key, total), 3, "position: aggregates need it"},
 		mistake{upsert(key, total, position, "ttl: 1d"), 3, "totals cannot be exact beside `ttl`"},
 		mistake{upsert(key, total, position, "timestamp: { field: at }"), 3, "totals cannot be exact beside `timestamp`"},

@@ -53,7 +53,7 @@ output:
 	hbaseCommand(t, "get", job, "seven", "0").want(t, 2, "row key part 1")
 	assert.Equal(t, outcome{stdout: rows[0] + "\n" + rows[1] + "\n"}, hbaseCommand(t, "scan", job))
 	assert.Equal(t, outcome{stdout: rows[0] + "\n"}, hbaseCommand(t, "scan", job, "--limit", "1"))
-	hbaseCommand(t, "check", job).want(t, 0, `16 region.*ok +region server +localhost:.*ok +write.*ok +sample +2 rows fit`)
+	hbaseCommand(t, "check", job).want(t, 0, `output: a bad message halts its partition.*16 region.*ok +region server +localhost:.*ok +write.*ok +sample +2 rows fit`)
 }
 
 func TestCommandsFindNestedComponentsAndResources(t *testing.T) {
@@ -118,6 +118,8 @@ func TestCheckSaysWhatToFix(t *testing.T) {
 	hbaseCommand(t, "check", writer(t, mixed+"families: {f: {n: INT}}, hbase_site: /absent.xml")).want(t, 1, `FAIL +settings .*/absent.xml`)
 	hbaseCommand(t, "check", writer(t, mixed+"families: {f: {n: INTEGRAL}}")).want(t, 2, "INTEGRAL")
 	hbaseCommand(t, "check", writeFile(t, "job.yaml", "output: {drop: {}}")).want(t, 2, "has no hbase_")
+	hbaseCommand(t, "check", writeFile(t, "job.yaml", `{input: {file: {paths: [x]}}, buffer: {memory: {}},
+		output: {hbase_upsert: {zookeeper_quorum: "${ZOOKEEPER}", `+mixed+`families: {f: {n: INT}}}}}`)).want(t, 1, `FAIL +plan .*memory.*Fix: Remove the buffer`)
 	hbaseCommand(t, "check").want(t, 2, "name a pipeline file")
 	hbaseCommand(t, "check", misfit, "--help").want(t, 0, "Exit status")
 }

@@ -76,10 +76,23 @@ func TestOwnBuildFromACloneKeepsOrderAndLinksNoBroker(t *testing.T) {
 	run().want(t, 0)
 	assert.Equal(t, want, values(t, t.Context(), "crm:orders"))
 
-	source := strings.NewReplacer(", hbase.CLIOptKeepOrder()", "", `"github.com/connect/connect/plugins/hbase`, `_ "github.com/connect/connect/plugins/hbase`).
-		Replace(readFromRoot(t, "examples/custom_build/main.go"))
-	require.NoError(t, os.WriteFile(filepath.Join(module, "main.go"), []byte(source), 0o600))
-	build()
+	run("-s", "pipeline.threads=2").want(t, 1, "Refused: `pipeline.threads`")
+	execute(t, []string{"ORDERS=x"}, binary, "hbase", "check", filepath.Join(module, "enrich_file.yaml")).want(t, 0, "HBase is ready")
+
+	// Without cli there is no plan.
+	rewrite := func(call string) {
+		source := strings.NewReplacer(`"os"`, ``, "connect/connect/cli", "redpanda-data/benthos/v4/public/service",
+			"os.Exit(cli.Run(context.Background(), os.Args))", call).Replace(readFromRoot(t, "examples/custom_build/main.go"))
+		if strings.Contains(call, "hbase.") {
+			source = strings.Replace(source, `_ "github.com/connect/connect/plugins/hbase`, `"github.com/connect/connect/plugins/hbase`, 1)
+		}
+		require.NoError(t, os.WriteFile(filepath.Join(module, "main.go"), []byte(source), 0o600))
+		build()
+	}
+	rewrite("service.RunCLI(context.Background(), hbase.CLIOptKeepOrder())")
+	run().want(t, 0)
+	assert.Equal(t, want, values(t, t.Context(), "crm:orders"))
+	rewrite("service.RunCLI(context.Background())")
 	run().want(t, 1, orderHint)
 	assert.Empty(t, values(t, t.Context(), "crm:orders"))
 	run("-s", "pipeline.threads=1", "-s", "output.hbase_upsert.trust_order=true").want(t, 0)
@@ -90,16 +103,16 @@ func statusWriter(table string) string {
 	return `zookeeper_quorum: "${ZOOKEEPER}", create_table: true, row_key: {field: order_id}, families: {o: {status: STRING}}, table: ` + table
 }
 
-func TestStreamsModeStartsOnlyOnceOrderIsPromised(t *testing.T) {
+func TestStreamsModeStartsOnlyOnOneThread(t *testing.T) {
 	t.Parallel()
-	streams := func(threads, trust string) []string {
+	streams := func(threads string) []string {
 		return []string{"streams", "-s", "http.enabled=false", writeFile(t, "orders.yaml", fmt.Sprintf(
-			`{input: {file: {paths: [%q]}}, pipeline: {%s processors: [{mapping: root = this}]}, output: {hbase_upsert: {%s %s}}}`,
-			orderFile(t), threads, trust, statusWriter("streamed")))}
+			`{input: {file: {paths: [%q]}}, pipeline: {%s processors: [{mapping: root = this}]}, output: {hbase_upsert: {%s}}}`,
+			orderFile(t), threads, statusWriter("streamed")))}
 	}
-	execute(t, nil, connect.Path, streams("", "")...).want(t, 1, orderHint)
+	execute(t, nil, connect.Path, streams("")...).want(t, 1, orderHint)
 
-	process, err := connect.Start(map[string]string{"ZOOKEEPER": hbase.Quorum}, streams("threads: 1,", "trust_order: true,")...)
+	process, err := connect.Start(map[string]string{"ZOOKEEPER": hbase.Quorum}, streams("threads: 1,")...)
 	require.NoError(t, err)
 	defer process.Kill()
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
@@ -114,4 +127,11 @@ func TestRunVouchesForAnOutputResourceToo(t *testing.T) {
 		orderFile(t), statusWriter("resourced")))
 	execute(t, nil, connect.Path, "run", job).want(t, 0)
 	assert.Equal(t, map[string]int{"status=shipped": orderCount}, values(t, t.Context(), "resourced"))
+}
+
+func TestAKafkaOnlyBuildLinksNoHBase(t *testing.T) {
+	t.Parallel()
+	linked := execute(t, nil, "go", "-C", connect.Root, "list", "-deps", "./plugins/kafka", "./plugins/nats", "./plugins/file").want(t, 0).stdout
+	require.Contains(t, linked, "franz-go")
+	assert.NotContains(t, strings.ToLower(linked), "hbase")
 }
