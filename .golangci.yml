@@ -57,12 +57,21 @@ linters:
               desc: only a build imports a bundle
         below-the-components:
           files: ["**/codec/**", "**/config/**", "**/resources/**", "**/internal/hbase/**", "**/internal/schema/**",
-                  "**/internal/gate/**", "**/internal/origin/**", "**/internal/plan/**", "**/internal/memory/**", "!$test"]
+                  "**/internal/delivery/**", "**/internal/change/**", "**/internal/totals/**", "**/internal/fields/**",
+                  "**/internal/plan/**", "**/internal/memory/**", "!$test"]
           deny:
             - pkg: github.com/connect/connect/hbase_
               desc: components import these packages, never the reverse
             - pkg: github.com/connect/connect/changelog
               desc: components import these packages, never the reverse
+        without-hbase:
+          files: ["**/plugins/kafka/**", "**/plugins/nats/**", "**/plugins/file/**", "**/internal/delivery/**",
+                  "**/internal/plan/**", "**/internal/fields/**", "!$test"]
+          deny:
+            - pkg: github.com/connect/connect/internal/hbase
+              desc: a build with only Kafka, NATS or files links no HBase
+            - pkg: github.com/connect/connect/config
+              desc: a build with only Kafka, NATS or files links no HBase
         product:
           files: ["!$test", "!**/tests/**", "!**/bench/**"]
           deny:

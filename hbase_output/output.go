@@ -140,7 +140,7 @@ func (o *output) Connect(ctx context.Context) error {
 	case !o.hasGivenUp():
 		return err
 	case o.outlet.Advice().NoPositions:
-		return service.ErrEndOfInput // which closes the output, and so its stream
+		return service.ErrEndOfInput // which closes the output
 	}
 	return nil // so that a batch comes, whose positions lead to the input
 }

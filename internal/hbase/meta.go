@@ -63,7 +63,7 @@ func (c *Client) loadRegions(ctx context.Context, name TableName) (*regionMap, e
 	case disabled:
 		return nil, setupErrorf("table %s is disabled", name)
 	case !exists:
-		return nil, &missingTableError{setupErrorf("table %s does not exist%s", name, c.describeTables(ctx))}
+		return nil, &missingTableError{setupErrorf("table %s does not exist%s", name, c.describeTables(ctx, name))}
 	}
 	slices.SortStableFunc(regions, func(a, b *region) int { return bytes.Compare(a.start, b.start) })
 	return &regions, nil
@@ -105,8 +105,8 @@ func parseRegion(row Row) (*region, error) {
 	return &region{name: slices.Clone(row.Key), start: info.StartKey, end: info.EndKey, server: server}, nil
 }
 
-// describeTables lists the tables for an error message, or nothing if it can't.
-func (c *Client) describeTables(ctx context.Context) string {
+// describeTables lists the tables for an error message, or nothing if it can't. Those in missing's namespace come first.
+func (c *Client) describeTables(ctx context.Context, missing TableName) string {
 	var names []string
 	err := c.scanMeta(ctx, Scan{Families: []Family{metaStateColumn}}, func() { names = nil }, func(row Row) error {
 		if !bytes.HasPrefix(row.Key, []byte("hbase:")) {
@@ -117,8 +117,19 @@ func (c *Client) describeTables(ctx context.Context) string {
 	if err != nil {
 		return ""
 	}
-	return "; the tables are " + listNames(names)
+	var near, far []string
+	for _, name := range names {
+		if namespaceOf(name) == namespaceOf(string(missing)) {
+			near = append(near, name)
+		} else {
+			far = append(far, name)
+		}
+	}
+	return "; the tables are " + listNames(append(near, far...))
 }
+
+// namespaceOf returns the start of a table's name up to its colon, which is nothing in the default namespace.
+func namespaceOf(table string) string { return table[:strings.IndexByte(table, ':')+1] }
 
 func listNames(names []string) string {
 	const most = 25

@@ -67,7 +67,8 @@ func TestOneBadRecordAmongThousandsLosesNoOther(t *testing.T) {
 			}
 			lines[10] = badLine
 			s.produce(0, lines...)
-			status, err := s.start(pipeline(fromKafka(wholeTopic), c.output, c.processors), `cache_resources=[{label: seen, memory: {}}]`).Wait(s.ctx)
+			const cache = `{cache_resources: [{label: seen, memory: {}}], `
+			status, err := s.start(cache + pipeline(fromKafka(wholeTopic), c.output, c.processors)[1:]).Wait(s.ctx)
 			s.must(err)
 			require.Equal(t, c.status, status)
 			require.Len(t, s.cellsOf(s.name), c.stored)
@@ -311,10 +312,12 @@ func TestGivingUpEndsOnlyItsOwnStream(t *testing.T) {
 	for name, text := range streams {
 		s.must(os.WriteFile(filepath.Join(dir, name+".yaml"), []byte(text), 0o600))
 	}
-	p := s.started(connect.Start(s.env, "streams", "-s", "http.address="+address, dir))
-	s.await("two streams to end", func() bool {
+	p := s.started(connect.Start(s.env, "streams", "-s", "http.address="+address, "-s", "shutdown_timeout=4s", dir))
+	s.awaitLog(p, "Giving up after 1s", "Giving up after 2s")
+	s.await("our input to end, and the other input's output to close", func() bool {
 		_, listing := s.request(http.MethodGet, "http://"+address+"/streams", "")
-		return strings.Count(listing, `"active":false`) == 2
+		_, unready := s.request(http.MethodGet, "http://"+address+"/ready", "")
+		return strings.Contains(listing, `"file":{"active":false`) && strings.Contains(unready, "streams generate are not connected")
 	})
 	s.produce(0, badLine, `{"id":"c","n":3}`)
 	s.awaitCells(cells{"c f:n": i32(3)})

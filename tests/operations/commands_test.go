@@ -72,7 +72,7 @@ pipeline:
     - branch:
         processors:
           - label: join
-            hbase_lookup: {zookeeper_quorum: "${ZOOKEEPER}", table: "${JOINED}", row_key: {field: id}, families: *columns}
+            hbase_lookup: {zookeeper_quorum: "${ZOOKEEPER}", table: "${JOINED}", stale_reads: true, row_key: {field: id}, families: *columns}
 output:
   fallback:
     - hbase_upsert: {zookeeper_quorum: "${ZOOKEEPER}", table: '${! @to }', tables: [n2, n3], row_key: {field: id}, families: {f: {v: STRING}}}
@@ -85,6 +85,8 @@ output:
 	hbaseCommand(t, "check", job).want(t, 2, "not set.*JOINED")
 	report := hbaseCommand(t, "check", "-e", env, "-r", resources, job).want(t, 0, `hbase_lookup \(join\), table n2`, `\(spare\), table n4`)
 	assert.Equal(t, 5, strings.Count(report.stdout, "1 rows fit"))
+	const freshReads = "pipeline.processors.0.branch.processors.0.hbase_lookup.stale_reads=false"
+	hbaseCommand(t, "check", "-e", env, "-r", resources, "--set", freshReads, job).want(t, 1, `FAIL +plan .*reads column f:v of table n2`)
 	hbaseCommand(t, "get", "-e", env, job, "k").want(t, 2, "4 places", "--table n1 --label input.broker.inputs.0", "--table n2 --label join")
 	hbaseCommand(t, "scan", "-e", env, "--table", "n9", job).want(t, 2, "no HBase component matches.*--table n3")
 	for choice, table := range map[string]string{
