@@ -16,7 +16,7 @@ import (
 )
 
 func init() {
-	plan.Declare(plan.Processor, "changelog", spec(), plan.Always(plan.Halts|plan.Multiplies|plan.ReadsKey))
+	plan.Declare(plan.Processor, "changelog", spec(), plan.Always(plan.Halts|plan.Multiplies|plan.Moves|plan.ReadsKey))
 	service.MustRegisterBatchProcessor("changelog", spec(),
 		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchProcessor, error) {
 			return newProcessor(conf, res)

@@ -11,19 +11,19 @@ groups:
           description: HBase is away, or a table, family or permission is missing. The log says which. Nothing is lost meanwhile.
 
       - alert: ConnectPartitionHalted
-        expr: increase(hbase_nacks[5m]) > 0
+        expr: input_halted > 0
         for: 5m
         labels: { severity: critical }
         annotations:
-          summary: "{{ $labels.instance }} keeps refusing a message"
+          summary: "{{ $labels.instance }} is halted in partition {{ $labels.partition }} of {{ $labels.source }}"
           description: A bad message halts its partition. The log gives the offset and the cause. Correct the schema, or set dead_letter.
 
       - alert: ConnectDeadLetters
-        expr: increase(hbase_dead_letters[15m]) > 0
+        expr: increase(hbase_dead_letters[15m]) > 0 or increase(output_dead_letters[15m]) > 0
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.instance }} sent messages to dead_letter"
-          description: Each has its cause in the metadata hbase_error.
+          description: Each has its cause in the metadata or header dead_letter_cause.
 
       - alert: ConnectLookupsFailing
         expr: increase(hbase_lookups_failed[15m]) > 0

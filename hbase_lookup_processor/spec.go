@@ -90,6 +90,7 @@ func traits(conf *service.ParsedConfig) (plan.Traits, error) {
 	return plan.Traits{
 		Does:       plan.Halts | plan.Varies | config.Reading(s.schema.KeySources),
 		Reads:      config.CellsOf(f, []hbase.TableName{s.table}, s.schema),
+		Target:     plan.Field(s.target),
 		StaleReads: f.Bool(fieldStaleReads),
 	}, f.Err()
 }

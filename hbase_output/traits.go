@@ -27,8 +27,23 @@ func traits(conf *service.ParsedConfig) (plan.Traits, error) {
 	if p := s.Position; p != nil {
 		sources = append(sources, p.Source, p.Sequence)
 		t.Totals = &plan.Totals{Keyed: p.Keyed, OwnSequence: !p.Sequence.IsZero(), TrustSteps: f.Bool(fieldPosition, fieldTrustSteps)}
+		t.Totals.RowFrom = rowFields(s)
 		t.Writes.Columns = append(t.Writes.Columns, plan.Column{Family: p.Column.Family, Qualifier: p.Column.Qualifier, Counted: true})
 	}
 	t.Does = plan.Halts | plan.Idempotent | config.Reading(sources)
 	return t, f.Err()
+}
+
+// rowFields lists the fields that choose a message's table and row. Bloblang may read any.
+func rowFields(s *settings) []plan.Field {
+	var read []plan.Field
+	for _, source := range s.Schema.KeySources {
+		if source.Metadata == "" {
+			read = append(read, plan.Field(source.Field))
+		}
+	}
+	if len(s.Tables) > 1 {
+		read = append(read, plan.Field{})
+	}
+	return read
 }

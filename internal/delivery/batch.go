@@ -171,7 +171,7 @@ func (b *Batch) Finish(ctx context.Context) error {
 	for i, cause := range b.nacks {
 		// The engine's batcher passes on only the first failed message's error, for its whole source batch. When that
 		// error is itself the marks, a handler or an input still learns exactly which messages failed.
-		outer.Failed(i, marks.Failed(i, cause).Unwrap())
+		outer = outer.Failed(i, marks.Failed(i, cause).Unwrap())
 	}
 	return outer
 }

@@ -43,6 +43,7 @@ type Queue[R any] struct {
 
 // NewQueue makes an empty queue. measure gives a record's offset, and what it costs in bytes.
 func NewQueue[R any](source *Source, partition *Partition, measure func(R) (offset int64, size int)) *Queue[R] {
+	source.showHalted(partition, 0)
 	return &Queue[R]{source: source, partition: partition, measure: measure, most: math.MaxInt}
 }
 
@@ -90,7 +91,10 @@ func (q *Queue[R]) Halted() bool { return q.halt != nil }
 
 // Stuck reports whether the partition is halted by more than an output's passing fault.
 func (q *Queue[R]) Stuck() bool {
-	return q.halt != nil && !q.Busy() && !(q.halt.isFault() && q.source.mayRetry(q.halt))
+	if q.halt == nil || q.Busy() {
+		return false
+	}
+	return !q.halt.isFault() || !q.source.mayRetry(q.halt)
 }
 
 // Ready returns the records that may be handed out now: at least one, and more while they fit in maxBytes. With none to

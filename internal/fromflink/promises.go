@@ -35,12 +35,16 @@ func addPromises(routes []*route) error {
 		}
 		if position != nil && bytes.Contains(steps, []byte("now()")) {
 			appendTo(position, "trust_steps", "The query reads the clock, so a message that is replayed later may count elsewhere too.")
+		} else if position != nil && slices.ContainsFunc(r.processors, isLookup) {
+			appendTo(position, "trust_steps", "If a joined value chooses the row, a message that is replayed after it has changed counts in both rows.")
 		} else if position != nil && shared {
 			appendTo(position, "trust_steps", "The statements that write this table must not write the same cell of a row.")
 		}
 	}
 	return nil
 }
+
+func isLookup(processor *block) bool { return processor.get("hbase_lookup") != nil }
 
 func (b *block) get(key string) *yaml.Node { return member(&b.Node, key) }
 

@@ -44,9 +44,9 @@ var benthosTraits = map[Kind]map[string]rule{
 	Processor: {
 		"archive":        fixed(Merges | SeesBatches | ReadsMetadata | Flags),
 		"benchmark":      fixed(0),
-		"bloblang":       fixed(Flags),
+		"bloblang":       fixed(Flags | Moves),
 		"bounds_check":   fixed(Drops | DropsBatches | SeesBatches),
-		"branch":         fixed(Flags | Rejoins | KeepsCount),
+		"branch":         fixed(Flags | Moves | Rejoins | KeepsCount),
 		"cache":          cacheProcessorTraits,
 		"cached":         fixed(Flags | Varies | Unsteady | Multiplies | Rejoins | Isolates | Remembers),
 		"catch":          fixed(HandlesErrors | Rejoins | Isolates),
@@ -56,21 +56,21 @@ var benthosTraits = map[Kind]map[string]rule{
 		"decompress":     fixed(Flags),
 		"dedupe":         dedupeTraits,
 		"for_each":       fixed(RunsAll | Rejoins | Isolates),
-		"grok":           fixed(Flags),
+		"grok":           fixed(Flags | Moves),
 		"group_by":       fixed(Reorders | Splits | SeesBatches),
 		"group_by_value": fixed(Reorders | Splits | SeesBatches),
 		"http":           httpProcessorTraits,
 		"insert_part":    fixed(Multiplies | Merges | SeesBatches),
-		"jmespath":       fixed(Flags),
-		"jq":             fixed(Flags | Drops | ReadsMetadata),
+		"jmespath":       fixed(Flags | Moves),
+		"jq":             fixed(Flags | Moves | Drops | ReadsMetadata),
 		"json_schema":    fixed(Flags),
 		"log":            fixed(0),
-		"mapping":        fixed(Flags),
+		"mapping":        fixed(Flags | Moves),
 		"metric":         fixed(0),
-		"mutation":       fixed(Flags),
+		"mutation":       fixed(Flags | Moves),
 		"noop":           fixed(0),
 		"parallel":       fixed(RunsAll | Rejoins | Isolates),
-		"parse_log":      fixed(Flags),
+		"parse_log":      fixed(Flags | Moves),
 		"processors":     fixed(RunsAll),
 		"rate_limit":     fixed(0),
 		"resource":       fixed(RunsAll),
@@ -82,9 +82,9 @@ var benthosTraits = map[Kind]map[string]rule{
 		"switch":         fixed(Flags | Rejoins),
 		"sync_response":  fixed(SeesBatches | ReadsMetadata),
 		"try":            fixed(SkipsFailed | Rejoins | Isolates),
-		"unarchive":      fixed(Flags | Multiplies),
+		"unarchive":      fixed(Flags | Moves | Multiplies),
 		"while":          fixed(SeesBatches),
-		"workflow":       fixed(Flags | Rejoins | KeepsCount),
+		"workflow":       fixed(Flags | Moves | Rejoins | KeepsCount),
 	},
 	Output: {
 		"broker":         brokerOutputTraits,
@@ -173,7 +173,7 @@ func brokerOutputTraits(settings node) Traits {
 func switchOutputTraits(settings node) Traits {
 	continues := slices.ContainsFunc(settings.get("cases").items(), func(c node) bool { return c.get("continue").isTrue() })
 	return Traits{
-		Does: Drops | FansOut.If(continues) | Resends.If(settings.get("retry_until_success").isTrue()) |
+		Does: Chooses | Drops | FansOut.If(continues) | Resends.If(settings.get("retry_until_success").isTrue()) |
 			Rejects.If(settings.get("strict_mode").isTrue()),
 		refusal: "no switch output conditions were met",
 	}

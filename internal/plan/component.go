@@ -112,9 +112,10 @@ func (r *reader) read(at location, parent *component, shown string) (*component,
 	// An output's own processors run before those of its batch policy, and an input's after.
 	own := at.get("processors")
 	parts := []location{settings, own}
-	if c.kind == Processor {
+	switch c.kind {
+	case Processor:
 		parts = parts[:1]
-	} else if c.kind == Output {
+	case Output:
 		slices.Reverse(parts)
 	}
 	err := r.describe(c, settings.node, at.node.get("label").text())
@@ -199,9 +200,10 @@ func (r *reader) describe(c *component, settings node, label string) error {
 	c.Traits = rule(settings)
 	c.Does |= batchPolicyTraits(c.name, settings)
 	labels := settings.get("branch_resources").texts()
-	if c.name == "resource" {
+	switch c.name {
+	case "resource":
 		labels = []string{settings.text()}
-	} else if c.name == "workflow" {
+	case "workflow":
 		for _, tier := range settings.get("order").items() {
 			labels = append(labels, tier.texts()...)
 		}

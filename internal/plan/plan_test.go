@@ -107,7 +107,15 @@ func (j job) advice(t *testing.T, kind plan.Kind) plan.Advice {
 func TestWhatIsRefusedWithWhichFix(t *testing.T) {
 	const lasting = `cache_resources: [{label: c, multilevel: [m, d]}, {label: m, memory: {}}, {label: d, file: {directory: x}}]`
 	now := `{mapping: 'root.k = now()'}`
+	const joined = "If the joined values do not choose the row"
+	keyedBy := func(key string) string { return strings.Replace(counted, "{field: k}", key, 1) }
 	for j, fix := range map[job]string{
+		{kafka, lookup, keyedBy("{field: row.v}"), ``}:                                                                         joined,
+		{kafka, lookup, keyedBy("{mapping: root = this.row.v}"), ``}:                                                           joined,
+		{kafka, hbase("hbase_lookup", "other", ``), counted, ``}:                                                               joined,
+		{kafka, lookup + `, {mutation: root.k = this.row.v}`, counted, ``}:                                                     joined,
+		{kafka, `{branch: {processors: [` + lookup + `], result_map: root.k = this.row.v}}`, counted, ``}:                      joined,
+		{kafka, lookup, either("this.row.v > 1", counted, totals("m", `column: "f:q"`)), ``}:                                   joined,
 		{kafka, ``, publish, `buffer: {memory: {}}`}:                                                                           "Remove the buffer",
 		{kafka, ``, `{inproc: next}`, `buffer: {memory: {}}`}:                                                                  "Remove the buffer",
 		{kafka, `{resource: r}`, plain, lasting + `, processor_resources: [{label: r, ` + dedupe[1:] + `]`}:                    "a cache in memory",
@@ -142,6 +150,8 @@ func TestWhatIsRefusedWithWhichFix(t *testing.T) {
 
 func TestWhatIsNotRefused(t *testing.T) {
 	for _, j := range []job{
+		{kafka, mapping + ", " + lookup, fanOut(counted, stdout), ``},
+		{kafka, lookup + ", " + mapping, totals("n", `column: "f:p", trust_steps: true`), ``},
 		{kafka, ``, stdout, `buffer: {memory: {}}`},
 		{server, ``, plain, `buffer: {memory: {}}`},
 		{kafka, `{group_by_value: {value: "${! this.k }"}}`, upsert(`trust_order: true`), ``},

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -42,6 +43,7 @@ func (s *stream) judge(r *reader) []Refusal {
 		j.checkMerging(route, all)
 		if totals := route.output().Totals; totals != nil && !totals.TrustSteps {
 			j.checkTotals(route)
+			j.checkJoinedRows(route, all)
 		}
 		if route.output().Writes != nil {
 			j.checkOrder(route)
@@ -199,6 +201,31 @@ func (j *judge) checkTotals(r route) {
 	}
 }
 
+// checkJoinedRows refuses totals whose row a lookup may choose. A row knows only which messages it holds itself, so a
+// message that is replayed after the joined row has changed would count in a second row.
+func (j *judge) checkJoinedRows(r route, all routes) {
+	output := r.output()
+	feedsOtherTotals := func(other route) bool { return other.output() != output && other.output().Totals != nil }
+	for _, lookup := range r {
+		if lookup.kind != Processor || lookup.Reads == nil {
+			continue
+		}
+		rest := r.after(lookup)
+		chooser := cmp.Or(lookup.inside(Moves), rest.find(Moves))
+		if step := rest.find(Chooses); chooser == nil && step != nil && all.through(step).some(feedsOtherTotals) {
+			chooser = step
+		}
+		if slices.ContainsFunc(output.Totals.RowFrom, lookup.Target.meets) {
+			chooser = output
+		}
+		if chooser != nil {
+			j.refuse(lookup, "If the joined values do not choose the row, or never change, set `position.trust_steps: true`",
+				"%s may choose the row of the totals by what %s finds, so a message that is replayed after that has "+
+					"changed would count in a second row", chooser, lookup)
+		}
+	}
+}
+
 // checkSharedCells refuses components that would race for a cell.
 func (j *judge) checkSharedCells(all routes) {
 	var writers, readers []*component
@@ -228,14 +255,16 @@ func (j *judge) checkSharedCells(all routes) {
 func (j *judge) checkWriters(first, second *component) {
 	shared, overlaps := second.Writes.overlapWith(first.Writes)
 	trustsSteps := func(c *component) bool { return c.Totals == nil || c.Totals.TrustSteps }
+	stepsTrusted := trustsSteps(first) && trustsSteps(second)
+	orderTrusted := first.TrustOrder && second.TrustOrder
 	switch {
 	case !overlaps:
-	case shared.column.Counted && !(trustsSteps(first) && trustsSteps(second)):
+	case shared.column.Counted && !stepsTrusted:
 		j.refuse(second, "Give each output its own aggregate columns and `position.column`. "+
 			"If they never write the same row, set `position.trust_steps: true` on both",
 			"%s and %s both write column %s of table %s, so each would skip or overwrite what the other has counted",
 			first, second, shared.column, shared.table)
-	case !shared.column.Counted && !(first.TrustOrder && second.TrustOrder):
+	case !shared.column.Counted && !orderTrusted:
 		j.refuse(second, "Use one output, with `operation` to tell deletes from upserts. "+
 			"If they never write the same row, set `trust_order: true` on both",
 			"%s and %s both write column %s of table %s, and nothing orders the changes of one against the other's",

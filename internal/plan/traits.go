@@ -30,6 +30,7 @@ const (
 	WaitsToFill                     // holds a batch until it is full, however long that takes
 	Multiplies                      // makes several messages of one
 	Merges                          // makes a message that stands for others
+	Moves                           // may copy a value to another field, or to metadata
 	Drops                           // may remove a message
 	DropsBatches                    // may remove a whole batch for the sake of one message
 	SeesBatches                     // gives a result that depends on where a batch ends
@@ -66,6 +67,7 @@ const (
 
 	// What an output does.
 
+	Chooses       // picks a child by the message's values
 	Copied        // builds each child more than once
 	FansOut       // gives one message to several children
 	Chains        // gives a batch to each child once the one before has it, and so in the order in which batches finish
@@ -95,8 +97,8 @@ var worst = map[Kind]Trait{
 }
 
 const (
-	worstStep = Reorders | Splits | Multiplies | Merges | Drops | SeesBatches | KeepsState | Varies | Unsteady |
-		HasEffects | Flags | ReadsMetadata
+	worstStep = Reorders | Splits | Multiplies | Merges | Moves | Drops | SeesBatches | KeepsState | Varies |
+		Unsteady | HasEffects | Flags | ReadsMetadata
 	// worstWrapper is added for an unknown input or output that has children.
 	worstWrapper = worstStep | AcksEarly | Joins | FansOut | Resends | NacksEarly | AbsorbsSome
 )
@@ -118,6 +120,7 @@ type Traits struct {
 	// Reads and Writes are the HBase cells that a lookup reads and that an output writes.
 	Reads, Writes *Cells
 	Totals        *Totals // nil for an output without aggregates
+	Target        Field   // where a lookup puts its row
 
 	// These are promises that the user made for what the plan cannot tell.
 	TrustOrder, StaleReads bool
@@ -129,6 +132,17 @@ type Traits struct {
 // Totals describes an output that has aggregates.
 type Totals struct {
 	Keyed, OwnSequence, TrustSteps bool
+	// RowFrom is the fields that choose a message's table and row.
+	RowFrom []Field
+}
+
+// A Field is a path from the top of a message. The empty one is the whole message.
+type Field []string
+
+// meets reports whether one of the fields lies within the other.
+func (f Field) meets(other Field) bool {
+	shared := min(len(f), len(other))
+	return slices.Equal(f[:shared], other[:shared])
 }
 
 // Cells is a part of one or more HBase tables.

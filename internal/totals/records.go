@@ -31,7 +31,8 @@ func newRecordTracker(advice plan.OutputAdvice) *recordTracker {
 // number gives each message its ordinal. Where the plan could not rule it out, it rejects records that come out of order.
 func (r *recordTracker) number(b *change.Batch) {
 	var latest *delivery.Position
-	for start, end := 0, 0; start < len(b.Positions); start = end {
+	var end int
+	for start := 0; start < len(b.Positions); start = end {
 		end = start + 1
 		position := b.Positions[start]
 		if position == nil {

@@ -172,7 +172,7 @@ func TestEveryComponentHasTraits(t *testing.T) {
 func TestEveryComponentThatShapesDeliveryHasAPiece(t *testing.T) {
 	const shapes = plan.Reorders | plan.Splits | plan.Multiplies | plan.Merges | plan.DropsBatches
 	eachComponent(func(kind plan.Kind, name string, view *service.ConfigView) {
-		spec, err := view.FormatJSON() //nolint:staticcheck // No other view shows the types of a list's items.
+		spec, err := view.FormatJSON()
 		require.NoError(t, err)
 		wraps := strings.Count(string(spec), `"type":"`+string(kind)+`"`) > 1 // the first is its own kind
 		ours := strings.Contains(string(spec), `"name":"dead_letter"`)

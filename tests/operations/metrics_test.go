@@ -33,13 +33,15 @@ pipeline:
         {zookeeper_quorum: "${ZOOKEEPER}", table: metered_in, row_key: {field: customer_id}, families: {f: {tier: STRING}}, target: c, cache: {max_rows: 5}}
 output:
   hbase_upsert:
-    {zookeeper_quorum: "${ZOOKEEPER}", table: metered_out, row_key: {field: order_id}, families: {f: {status: STRING}}, dead_letter: {drop: {}}}`
+    {zookeeper_quorum: "${ZOOKEEPER}", table: metered_out, row_key: {field: order_id}, families: {f: {status: STRING}},
+     dead_letter: {redpanda: {seed_brokers: ["${KAFKA}"], topic: metered_letters}}}`
 
 func TestDashboardAlertsAndDocsNameTheMetricsOfARealRun(t *testing.T) {
 	t.Parallel()
 	require.NoError(t, hbase.Witness.Create(t.Context(), "metered_in", []string{"f"}))
 	require.NoError(t, hbase.Witness.Put(t.Context(), "metered_in", testbed.Cell{Row: "c", Family: "f", Qualifier: "tier", Value: "gold"}))
 	require.NoError(t, kafka.FillTopic(t.Context(), "metered", 1, workload.Orders(100, 500, 1)))
+	require.NoError(t, kafka.CreateTopic(t.Context(), "metered_letters", 1))
 	ports, err := bed.Ports(1)
 	require.NoError(t, err)
 	address := fmt.Sprint("127.0.0.1:", ports[0])
@@ -90,7 +92,7 @@ func matches(pattern, text string) (groups []string) {
 }
 
 // notMetrics is all that has letters in a query, apart from the metrics: labels, ranges, functions and operators.
-var notMetrics = regexp.MustCompile(`\{.*?\}|\[.*?\]|\w+ by \(.*?\)|, \w+\)|\w+\(|\band\b`)
+var notMetrics = regexp.MustCompile(`\{.*?\}|\[.*?\]|\w+ by \(.*?\)|, \w+\)|\w+\(|\b(and|or)\b`)
 
 func metricsIn(node *yaml.Node) (names []string) {
 	for i, child := range node.Content {

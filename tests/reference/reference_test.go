@@ -71,7 +71,8 @@ func components(t *testing.T) (all []service.TemplateDataPlugin) {
 	}{
 		{env.GetOutputConfig, []string{"hbase_upsert"}},
 		{env.GetProcessorConfig, []string{"hbase_lookup", "changelog"}},
-		{env.GetInputConfig, []string{"hbase_scan", "redpanda", "nats", "nats_jetstream", "file"}},
+		{env.GetInputConfig, []string{"hbase_scan", "redpanda", "nats", "nats_jetstream", "file", "csv", "stdin"}},
+		{env.GetScannerConfig, []string{"lines"}},
 		{env.GetOutputConfig, []string{"redpanda", "nats", "nats_jetstream"}},
 		{env.GetBufferConfig, []string{"gather"}},
 		{env.GetMetricsConfig, []string{"prometheus"}},
