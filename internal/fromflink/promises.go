@@ -33,11 +33,13 @@ func addPromises(routes []*route) error {
 		if err != nil {
 			return err
 		}
-		if position != nil && bytes.Contains(steps, []byte("now()")) {
+		switch {
+		case position == nil:
+		case bytes.Contains(steps, []byte("now()")):
 			appendTo(position, "trust_steps", "The query reads the clock, so a message that is replayed later may count elsewhere too.")
-		} else if position != nil && slices.ContainsFunc(r.processors, isLookup) {
+		case slices.ContainsFunc(r.processors, isLookup):
 			appendTo(position, "trust_steps", "If a joined value chooses the row, a message that is replayed after it has changed counts in both rows.")
-		} else if position != nil && shared {
+		case shared:
 			appendTo(position, "trust_steps", "The statements that write this table must not write the same cell of a row.")
 		}
 	}

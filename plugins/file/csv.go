@@ -3,7 +3,10 @@ package file
 import (
 	"context"
 	"encoding/csv"
+	"errors"
 	"io/fs"
+	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -62,6 +65,10 @@ func newCSVInput(conf *service.ParsedConfig, res *service.Resources) (service.Ba
 	return newInput(conf, res, paths), f.Err()
 }
 
+var errLoneReturns = errors.New("its lines end in a carriage return alone, so all of it would be the header. Save it with LF or CRLF")
+
+func hasLoneReturn(cell string) bool { return strings.Contains(cell, "\r") }
+
 type csvScanner struct {
 	rows        *csv.Reader
 	wantsHeader bool
@@ -78,6 +85,9 @@ func (s *csvScanner) NextBatch(context.Context) (service.MessageBatch, error) {
 		row, s.err = s.rows.Read()
 		switch {
 		case s.err != nil:
+		case len(row) == 1 && strings.TrimSpace(row[0]) == "" && len(s.header) > 1: // a blank line
+		case s.wantsHeader && s.header == nil && slices.ContainsFunc(row, hasLoneReturn):
+			s.err = errLoneReturns
 		case s.wantsHeader && s.header == nil:
 			s.header = boxed(row)
 		default:

@@ -110,6 +110,15 @@ func TestCSVRowsAreObjectsUnlessTheyAreTooLong(t *testing.T) {
 	require.Equal(t, []string{`{"k":"a","v":"1\n2"}`, `{"k":"b"}`, `["c","2","3"]`, `{"v":"4"}`}, bodies)
 }
 
+func TestCSVLineEndsLoseNoRowSilently(t *testing.T) {
+	paths := func(text string) string { return fmt.Sprintf("paths: [%q]", write(t, text)) }
+	bodies, err := readAll(t, csvSpec(), newCSVInput, paths("k,v\r\n  \r\na,1\r\n\r\n"))
+	require.NoError(t, err)
+	require.Equal(t, []string{`{"k":"a","v":"1"}`}, bodies)
+	_, err = readAll(t, csvSpec(), newCSVInput, paths("k,v\ra,1\r"))
+	require.ErrorContains(t, err, "carriage return")
+}
+
 func TestAnUnclosedQuoteFailsTheRun(t *testing.T) {
 	paths := fmt.Sprintf("paths: [%q]", write(t, "k,v\na,1\nb,\"2\nc,3\nd,4\n"))
 	bodies, err := readAll(t, csvSpec(), newCSVInput, paths)
