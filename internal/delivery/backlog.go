@@ -127,11 +127,11 @@ func (b *Backlog) add(e entry, cost int) (added, halted bool) {
 
 func (b *Backlog) isHalted() bool { return !b.handout.isWhole() || b.source.Aborted() != nil }
 
-// HasWaiting reports whether some messages have not been handed out.
-func (b *Backlog) HasWaiting() bool {
+// HasUnfinished reports whether some messages are not acknowledged. At a shutdown the engine can discard a batch.
+func (b *Backlog) HasUnfinished() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return len(b.waiting) > 0
+	return len(b.waiting) > 0 || b.out > 0
 }
 
 // End says that no more will be written. An error says that the rest of the input could not be read.

@@ -68,7 +68,7 @@ func (r *Run) fail(cause error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, known := range r.failures {
-		if errors.Is(cause, known) {
+		if errors.Is(cause, known) || cause.Error() == known.Error() {
 			return
 		}
 	}

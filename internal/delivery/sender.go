@@ -91,7 +91,9 @@ func newSenderOutput(conf *service.ParsedConfig, res *service.Resources) (*sende
 	if policy.Count > 1 || policy.ByteSize > 0 || policy.Check != "" {
 		policy.Period = cmp.Or(policy.Period, defaultPeriod)
 	}
-	outlet, err := NewOutlet(conf, res, OutletOptions{DeadLetters: res.Metrics().NewCounter("output_dead_letters")})
+	deadLetters := res.Metrics().NewCounter("output_dead_letters")
+	deadLetters.Incr(0) // so that an alert sees the first one as an increase
+	outlet, err := NewOutlet(conf, res, OutletOptions{DeadLetters: deadLetters})
 	f.Check(nil, err)
 	out := &senderOutput{outlet: outlet, ticketed: maxInFlight > 1 && !outlet.advice.NoTickets}
 	if out.ticketed {

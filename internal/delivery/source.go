@@ -19,6 +19,9 @@ import (
 
 const fieldReplay = "replay"
 
+var errStarved = errors.New("`idle_timeout` ran out while the input was waiting for the output, so there may be more to read. " +
+	"Run the job again, and raise `idle_timeout` or use the Kafka input's `stop_at_end`")
+
 // ReplayField is the field that NewSource reads.
 func ReplayField() *service.ConfigField {
 	return service.NewBoolField(fieldReplay).Optional().Advanced().
@@ -40,6 +43,8 @@ type Source struct {
 	out     map[*Handout]struct{}
 	halts   map[string]*lastingHalt // by the partition's name
 	highest map[string]int64        // the last offset handed out, by the partition's name and identity
+	opened  time.Time               // when the last handout started
+	starved bool                    // since then, a handout has been out for longer than a wrapper's idle timeout
 	aborted error
 	closed  bool
 }
@@ -141,6 +146,8 @@ func (s *Source) Close() {
 	s.mu.Lock()
 	first := !s.closed
 	s.closed = true
+	s.noteStarving()
+	starved := s.starved
 	s.mu.Unlock()
 	if !first {
 		return
@@ -152,6 +159,9 @@ func (s *Source) Close() {
 		s.run.endJob(s)
 		if halts != nil && s.advice.Planned {
 			s.run.fail(halts)
+		}
+		if starved {
+			s.run.fail(errStarved)
 		}
 	}
 }
@@ -168,13 +178,22 @@ func (s *Source) open(partition *Partition, first int64) *Handout {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.out[h] = struct{}{}
+	s.opened = time.Now()
+	s.starved = false
 	return h
 }
 
 func (s *Source) forget(h *Handout) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.noteStarving()
 	delete(s.out, h)
+}
+
+// noteStarving finds that a wrapper has taken the wait for an acknowledgement for idleness. The caller holds mu.
+func (s *Source) noteStarving() {
+	timeout := s.advice.IdleTimeout
+	s.starved = s.starved || timeout > 0 && len(s.out) > 0 && time.Since(s.opened) >= timeout
 }
 
 // haltAll halts every handout at its start, for a message that may stand for any of their records.

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"gopkg.in/yaml.v3"
@@ -33,10 +34,12 @@ type InputAdvice struct {
 	Refusals []string
 	// Merges says that a message may stand for any other that is unacknowledged.
 	Merges bool
-	// Untracked says that a step acknowledges early, so that a position would mean nothing.
+	// Untracked says that a step acknowledges early on the way to every output, so that a position would mean nothing.
 	Untracked bool
 	// Followed says that another input starts when this one ends.
 	Followed bool
+	// IdleTimeout, if set, is how long a gated input may give nothing before a wrapper ends it.
+	IdleTimeout time.Duration
 }
 
 // ErrorAdvice is for a component that flags messages.
@@ -106,6 +109,9 @@ func (p *pipeline) advise(twins []*component) Advice {
 		own := slices.Concat(p.routes, p.letterRoutes).through(c)
 		passing = append(passing, own...)
 		advice.Followed = advice.Followed || c.inside(RunsInTurn) != nil
+		if len(own) > 0 && (c.kind == Input || c.kind == Buffer) {
+			advice.Untracked = advice.Untracked || own.all(func(r route) bool { return r.has(AcksEarly) })
+		}
 		advice.MustPass = advice.MustPass || c.inside(KeepsCount) != nil
 		for _, r := range own {
 			if !r.isFallback() || slices.Contains(r.after(r.find(FallsBack)), c) {
@@ -134,9 +140,11 @@ func adviseInput(advice *Advice, passing routes) {
 	advice.Varies = passing.have(Varies)
 	advice.ExactNacks = !passing.have(NacksEarly | Joins | Merges)
 	advice.Merges = passing.have(Merges)
-	advice.Untracked = passing.have(AcksEarly)
 	for _, r := range passing {
 		for _, step := range r {
+			if step.idleTimeout > 0 && r.input().does(Gated) {
+				advice.IdleTimeout = step.idleTimeout
+			}
 			if step.does(Rejects) && handlerOf(step) == nil {
 				advice.Refusals = append(advice.Refusals, step.refusal)
 			}
@@ -198,6 +206,7 @@ func asText(tree any) any {
 		for name, member := range value {
 			members[name] = asText(member)
 		}
+		delete(members, "scanner") // Building one fills its defaults into the spec's own, and so would change the key.
 		return members
 	case []any:
 		items := make([]any, len(value))
@@ -217,8 +226,13 @@ func Publish(res *service.Resources, p *Plan) { res.SetGeneric(adviceKey{}, p) }
 // For returns the advice for the component that has these fields.
 func For(conf *service.ParsedConfig) Advice {
 	published, _ := conf.Resources().GetGeneric(adviceKey{})
-	if p, _ := published.(*Plan); p != nil {
-		return p.advice[keyOf(conf)]
+	p, _ := published.(*Plan)
+	if p == nil {
+		return Advice{}
 	}
-	return Advice{}
+	advice, seen := p.advice[keyOf(conf)]
+	if !seen { // it was added through the API of `dynamic`
+		conf.Resources().Logger().Warn("This component is not in the plan, so nothing has checked the steps around it")
+	}
+	return advice
 }

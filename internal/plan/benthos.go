@@ -19,7 +19,7 @@ const external = SeesBatches | ReadsMetadata
 var benthosTraits = map[Kind]map[string]rule{
 	Input: {
 		"batched":       fixed(0),
-		"broker":        fixed(0),
+		"broker":        brokerInputTraits,
 		"csv":           fixed(Replays),
 		"dynamic":       fixed(LeadsOn),
 		"file":          fixed(Replays),
@@ -72,14 +72,14 @@ var benthosTraits = map[Kind]map[string]rule{
 		"parallel":       fixed(RunsAll | Rejoins | Isolates),
 		"parse_log":      fixed(Flags | Moves),
 		"processors":     fixed(RunsAll),
-		"rate_limit":     fixed(0),
+		"rate_limit":     fixed(SeesBatches),
 		"resource":       fixed(RunsAll),
 		"retry":          retryProcessorTraits,
 		"select_parts":   fixed(Reorders | Merges | Drops | SeesBatches),
-		"sleep":          fixed(0),
+		"sleep":          fixed(SeesBatches),
 		"split":          fixed(Splits | SeesBatches),
 		"subprocess":     fixed(Flags | Varies | Unsteady | HasEffects | KeepsState),
-		"switch":         fixed(Flags | Rejoins),
+		"switch":         fixed(Flags | Rejoins | TestsFirst),
 		"sync_response":  fixed(SeesBatches | ReadsMetadata),
 		"try":            fixed(SkipsFailed | Rejoins | Isolates),
 		"unarchive":      fixed(Flags | Moves | Multiplies),
@@ -120,7 +120,16 @@ var benthosTraits = map[Kind]map[string]rule{
 
 // read_until tests only the first message of a batch.
 func readUntilTraits(settings node) Traits {
-	return Traits{Does: SeesBatches | (Restarts | RunsInTurn).If(settings.get("restart_input").isTrue())}
+	restarts := settings.get("restart_input").isTrue()
+	t := Traits{Does: SeesBatches | (Restarts | RunsInTurn).If(restarts)}
+	if !restarts {
+		t.idleTimeout, _ = time.ParseDuration(settings.get("idle_timeout").text()) // The engine reports a wrong one.
+	}
+	return t
+}
+
+func brokerInputTraits(settings node) Traits {
+	return Traits{Does: Copied.If(settings.get("copies").number(1) > 1)}
 }
 
 func sequenceTraits(settings node) Traits {
@@ -151,7 +160,7 @@ func httpProcessorTraits(settings node) Traits {
 func retryProcessorTraits(settings node) Traits {
 	elapsed, err := time.ParseDuration(settings.get("backoff").get("max_elapsed_time").text())
 	endless := err == nil && elapsed == 0 && settings.get("max_retries").number(0) == 0
-	return Traits{Does: Rejoins | Isolates | HandlesErrors.If(endless) | Repeats.If(!endless)}
+	return Traits{Does: Rejoins | Isolates | ForgetsErrors | HandlesErrors.If(endless) | Repeats.If(!endless)}
 }
 
 func brokerOutputTraits(settings node) Traits {
@@ -174,7 +183,7 @@ func switchOutputTraits(settings node) Traits {
 	continues := slices.ContainsFunc(settings.get("cases").items(), func(c node) bool { return c.get("continue").isTrue() })
 	return Traits{
 		Does: Chooses | Drops | FansOut.If(continues) | Resends.If(settings.get("retry_until_success").isTrue()) |
-			Rejects.If(settings.get("strict_mode").isTrue()),
+			(Rejects | RejectsBatches | SeesBatches).If(settings.get("strict_mode").isTrue()),
 		refusal: "no switch output conditions were met",
 	}
 }

@@ -17,16 +17,30 @@ const (
 
 // onError finds what becomes of a message that a step of the route flags.
 func (r route) onError(step *component) OnError {
-	if step.inside(HandlesErrors|Repeats) != nil {
+	if isHandledAround(step) || step.inside(Repeats) != nil {
 		return Flag
 	}
 	return r.onLastingError(step)
+}
+
+// isHandledAround reports whether a processor around a step looks at the flag once the step has run.
+func isHandledAround(step *component) bool {
+	outer := step.inside(HandlesErrors)
+	return outer != nil && (!outer.does(TestsFirst) || isHandledAround(outer))
+}
+
+// forgetsFlags reports whether a step would let a flagged message go on as a good one.
+func forgetsFlags(step *component) bool {
+	return step.does(ForgetsErrors) && step.inside(SkipsFailed) == nil
 }
 
 // onLastingError is onError for a message that is still flagged when it leaves the processors around the step.
 func (r route) onLastingError(step *component) OnError {
 	rest, output := r.after(step), r.output()
 	for _, later := range rest {
+		if forgetsFlags(later) {
+			return Halt
+		}
 		if later.does(HandlesErrors) && getsFlagged(later, step) {
 			return Flag
 		}
@@ -66,7 +80,8 @@ func getsFlagged(later, earlier *component) bool {
 
 // stopsFlagged reports whether a message that a step flags can never be written as if it were good.
 func (r route) stopsFlagged(step *component) bool {
-	return r.output().does(Halts) || r.after(step).has(RejectsFlags)
+	rest := r.after(step)
+	return r.output().does(Halts) || rest.has(RejectsFlags) && !slices.ContainsFunc(rest, forgetsFlags)
 }
 
 // routesByError reports whether the route passes a `switch` output that tests the flag.

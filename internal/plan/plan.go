@@ -101,16 +101,25 @@ func Build(config Config) (*Plan, error) {
 
 func (p *pipeline) add(stream routes) {
 	p.routes = append(p.routes, stream...)
-	// Each letter has a position of its own, and the letters of a batch go together.
-	letters := route{{kind: Input, Traits: Traits{Does: GivesPositions}}}
-	for pending := slices.Clone(stream); len(pending) > 0; pending = pending[1:] {
-		if output := pending[0].output().deadLetter; output != nil {
-			for _, way := range waysIn(output) {
-				p.letterRoutes = append(p.letterRoutes, slices.Concat(letters, way))
-				pending = append(pending, way)
-			}
+	p.letterRoutes = append(p.letterRoutes, stream.letters()...)
+}
+
+// letters returns the routes from our outputs into their dead_letter, and on into any further one.
+func (rs routes) letters() routes {
+	var found routes
+	for pending := slices.Clone(rs); len(pending) > 0; pending = pending[1:] {
+		sender := pending[0].output()
+		if sender.deadLetter == nil {
+			continue
+		}
+		// Each letter has a position of its own, and the letters of a batch go together.
+		start := route{{kind: Input, name: sender.name, path: sender.path, Traits: Traits{Does: GivesPositions}}}
+		for _, way := range waysIn(sender.deadLetter) {
+			found = append(found, slices.Concat(start, way))
+			pending = append(pending, way)
 		}
 	}
+	return found
 }
 
 func (r *reader) oursByKey() map[settingsKey][]*component {

@@ -25,6 +25,7 @@ const (
 	publish = `{redpanda: {seed_brokers: [b], topic: t}}`
 	letters = `dead_letter: {file: {path: "${! @kafka_topic }"}}`
 	mapping = `{mapping: root = this}`
+	archive = `{archive: {format: lines}}`
 	dedupe  = `{dedupe: {cache: c, key: k}}`
 )
 
@@ -52,6 +53,10 @@ var (
 
 func fanOut(outputs ...string) string {
 	return `{broker: {outputs: [` + strings.Join(outputs, ", ") + `]}}`
+}
+
+func failFast(output string) string {
+	return `{broker: {pattern: fan_out_fail_fast, outputs: [` + output + `, {drop: {}}]}}`
 }
 
 func either(check, first, second string) string {
@@ -110,36 +115,42 @@ func TestWhatIsRefusedWithWhichFix(t *testing.T) {
 	const joined = "If the joined values do not choose the row"
 	keyedBy := func(key string) string { return strings.Replace(counted, "{field: k}", key, 1) }
 	for j, fix := range map[job]string{
-		{kafka, lookup, keyedBy("{field: row.v}"), ``}:                                                                         joined,
-		{kafka, lookup, keyedBy("{mapping: root = this.row.v}"), ``}:                                                           joined,
-		{kafka, hbase("hbase_lookup", "other", ``), counted, ``}:                                                               joined,
-		{kafka, lookup + `, {mutation: root.k = this.row.v}`, counted, ``}:                                                     joined,
-		{kafka, `{branch: {processors: [` + lookup + `], result_map: root.k = this.row.v}}`, counted, ``}:                      joined,
-		{kafka, lookup, either("this.row.v > 1", counted, totals("m", `column: "f:q"`)), ``}:                                   joined,
-		{kafka, ``, publish, `buffer: {memory: {}}`}:                                                                           "Remove the buffer",
-		{kafka, ``, `{inproc: next}`, `buffer: {memory: {}}`}:                                                                  "Remove the buffer",
-		{kafka, `{resource: r}`, plain, lasting + `, processor_resources: [{label: r, ` + dedupe[1:] + `]`}:                    "a cache in memory",
-		{kafka, `{cache: {resource: c, operator: add, key: k}}`, plain, lasting}:                                               "a cache in memory",
-		{`{read_until: {input: ` + kafka + `, check: "false", restart_input: true}}`, dedupe, plain, ``}:                       "restart_input",
-		{kafka, ``, `{http_client: {url: u, batching: {count: 9}}}`, ``}:                                                       "period",
-		{kafka, `{stranger: {}}`, plain, ``}:                                                                                   "trust_order",
-		{kafka, now, counted, ``}:                                                                                              "trust_steps",
-		{kafka, `{mapping: 'root = this.from_all()'}`, counted, ``}:                                                            "trust_steps",
-		{kafka, `{changelog: {format: canal}}, {split: {}}`, counted, ``}:                                                      "Remove it",
-		{kafka, lookup, `{reject_errored: ` + counted + `}`, ``}:                                                               "dead_letter",
-		{kafka, lookup, either(`errored()`, stdout, counted), ``}:                                                              "dead_letter",
-		{kafka, ``, either(`this.sale`, counted, totals("m", `column: "f:p"`)), ``}:                                            "its own aggregate columns and `position.column`",
-		{kafka, ``, fanOut(counted, upsert(`families: {f: {"*": STRING}}`)), ``}:                                               "its own aggregate columns",
-		{kafka, ``, either(`this.gone`, upsert(`operation: delete`), plain), ``}:                                               "`operation`",
-		{kafka, ``, either(`this.gone`, upsert(`delete_scope: row, families: {g: {x: INT}}`), plain), ``}:                      "`operation`",
-		{kafka, ``, fanOut(`{store: {}}`, upsert(`zookeeper_quorum: "ZK:2181"`)), ``}:                                          "`operation`",
-		{kafka, ``, `{broker: {copies: 2, outputs: [` + totals("n", `column: "f:p", keyed: true`) + `]}}`, ``}:                 "Remove `copies`",
-		{kafka, hbase("hbase_lookup", "default:t", ``), plain, ``}:                                                             "`aggregate` on the output. If old values will do, set `stale_reads",
-		{kafka, `{cached: {cache: c, key: k, processors: [` + lookup + `]}}`, plain, ``}:                                       "set `cache` on `hbase_lookup`",
-		{kafka, `{retry: {processors: [` + lookup + `]}}`, stdout, ``}:                                                         "reject_errored",
-		{kafka, mapping, fanOut(plain, `{reject_errored: `+stdout+`}`), ``}:                                                    "fan_out_fail_fast",
-		{server, `{branch: {processors: [` + lookup + `]}}`, `{sync_response: {}}`, ``}:                                        "reject_errored",
-		{`{broker: {inputs: [` + kafka + `, ` + file + `], batching: {period: 1s}}}`, `{archive: {format: lines}}`, plain, ``}: "within each input",
+		{kafka, mapping, `{fallback: [` + failFast(`{reject_errored: `+stdout+`}`) + `, {drop: {}}]}`, ``}:                                  "directly round",
+		{kafka, ``, `{fallback: [{reject_errored: ` + stdout + `, processors: [` + archive + `]}, {drop: {}}]}`, ``}:                        "directly round",
+		{kafka, ``, `{drop_on: {error: true, output: {switch: {strict_mode: true, cases: [{check: this.a, output: ` + plain + `}]}}}}`, ``}: "a last case",
+		{kafka, ``, upsert(`dead_letter: {http_client: {url: u, batching: {count: 9}}}`), ``}:                                               "period",
+		{server, lookup + ", " + archive, stdout, ``}:                                                                                       "reject_errored",
+		{`{broker: {copies: 2, inputs: [` + kafka + `], batching: {period: 1s, processors: [` + archive + `]}}}`, ``, publish, ``}:          "within each input",
+		{kafka, lookup, keyedBy("{field: row.v}"), ``}:                                                                                      joined,
+		{kafka, lookup, keyedBy("{mapping: root = this.row.v}"), ``}:                                                                        joined,
+		{kafka, hbase("hbase_lookup", "other", ``), counted, ``}:                                                                            joined,
+		{kafka, lookup + `, {mutation: root.k = this.row.v}`, counted, ``}:                                                                  joined,
+		{kafka, `{branch: {processors: [` + lookup + `], result_map: root.k = this.row.v}}`, counted, ``}:                                   joined,
+		{kafka, lookup, either("this.row.v > 1", counted, totals("m", `column: "f:q"`)), ``}:                                                joined,
+		{kafka, ``, publish, `buffer: {memory: {}}`}:                                                                                        "Remove the buffer",
+		{kafka, ``, `{inproc: next}`, `buffer: {memory: {}}`}:                                                                               "Remove the buffer",
+		{kafka, `{resource: r}`, plain, lasting + `, processor_resources: [{label: r, ` + dedupe[1:] + `]`}:                                 "a cache in memory",
+		{kafka, `{cache: {resource: c, operator: add, key: k}}`, plain, lasting}:                                                            "a cache in memory",
+		{`{read_until: {input: ` + kafka + `, check: "false", restart_input: true}}`, dedupe, plain, ``}:                                    "restart_input",
+		{kafka, ``, `{http_client: {url: u, batching: {count: 9}}}`, ``}:                                                                    "period",
+		{kafka, `{stranger: {}}`, plain, ``}:                                                                                                "trust_order",
+		{kafka, now, counted, ``}:                                                                                                           "trust_steps",
+		{kafka, `{mapping: 'root = this.from_all()'}`, counted, ``}:                                                                         "trust_steps",
+		{kafka, `{changelog: {format: canal}}, {split: {}}`, counted, ``}:                                                                   "Remove it",
+		{kafka, lookup, `{reject_errored: ` + counted + `}`, ``}:                                                                            "dead_letter",
+		{kafka, lookup, either(`errored()`, stdout, counted), ``}:                                                                           "dead_letter",
+		{kafka, ``, either(`this.sale`, counted, totals("m", `column: "f:p"`)), ``}:                                                         "its own aggregate columns and `position.column`",
+		{kafka, ``, fanOut(counted, upsert(`families: {f: {"*": STRING}}`)), ``}:                                                            "its own aggregate columns",
+		{kafka, ``, either(`this.gone`, upsert(`operation: delete`), plain), ``}:                                                            "`operation`",
+		{kafka, ``, either(`this.gone`, upsert(`delete_scope: row, families: {g: {x: INT}}`), plain), ``}:                                   "`operation`",
+		{kafka, ``, fanOut(`{store: {}}`, upsert(`zookeeper_quorum: "ZK:2181"`)), ``}:                                                       "`operation`",
+		{kafka, ``, `{broker: {copies: 2, outputs: [` + totals("n", `column: "f:p", keyed: true`) + `]}}`, ``}:                              "Remove `copies`",
+		{kafka, hbase("hbase_lookup", "default:t", ``), plain, ``}:                                                                          "`aggregate` on the output. If old values will do, set `stale_reads",
+		{kafka, `{cached: {cache: c, key: k, processors: [` + lookup + `]}}`, plain, ``}:                                                    "set `cache` on `hbase_lookup`",
+		{kafka, `{retry: {processors: [` + lookup + `]}}`, stdout, ``}:                                                                      "reject_errored",
+		{kafka, mapping, fanOut(plain, `{reject_errored: `+stdout+`}`), ``}:                                                                 "fan_out_fail_fast",
+		{server, `{branch: {processors: [` + lookup + `]}}`, `{sync_response: {}}`, ``}:                                                     "reject_errored",
+		{`{broker: {inputs: [` + kafka + `, ` + file + `], batching: {period: 1s}}}`, `{archive: {format: lines}}`, plain, ``}:              "within each input",
 	} {
 		refusals := j.plan(t).Refusals
 		if assert.NotEmpty(t, refusals, j) {
@@ -206,7 +217,27 @@ func TestNoSpeedupIsTakenThatAStepCouldNotice(t *testing.T) {
 	assert.False(t, job{kafka, `{split: {}}`, plain, ``}.advice(t, plan.Output).NoTickets)
 	assert.False(t, job{file, ``, plain, ``}.advice(t, plan.Output).NoTickets)
 	assert.True(t, job{file, lookup, plain, ``}.advice(t, plan.Input).Rebatch)
-	assert.False(t, job{file, `{mapping: root = batch_index()}`, plain, ``}.advice(t, plan.Input).Rebatch)
+	for _, step := range []string{
+		`{mapping: root = batch_index()}`,
+		`{rate_limit: {resource: r}}`,
+		`{branch: {processors: [{mapping: root = deleted()}]}}`,
+	} {
+		assert.False(t, job{file, step, plain, ``}.advice(t, plan.Input).Rebatch, step)
+	}
+}
+
+func TestAnOutputNacksOnlyIfItsHandlerGetsExactlyThat(t *testing.T) {
+	merging := strings.TrimSuffix(publish, "}") + `, processors: [` + archive + `]}`
+	for output, want := range map[string]bool{publish: true, failFast(publish): false, merging: false} {
+		j := job{kafka, ``, `{fallback: [` + output + `, {drop: {}}]}`, ``}
+		assert.Equal(t, want, j.advice(t, plan.Output).Handled, output)
+	}
+}
+
+func TestASiblingThatAcknowledgesEarlyTakesNoPositionsAway(t *testing.T) {
+	const hasty = `{drop_on: {back_pressure: 1s, output: ` + stdout + `}}`
+	assert.False(t, job{kafka, ``, fanOut(plain, hasty), ``}.advice(t, plan.Input).Untracked)
+	assert.True(t, job{kafka, ``, hasty, ``}.advice(t, plan.Input).Untracked)
 }
 
 func TestWhenALookupMayFlag(t *testing.T) {
@@ -220,6 +251,9 @@ func TestWhenALookupMayFlag(t *testing.T) {
 		{kafka, `{try: [` + lookup + `, ` + catch + `]}`, stdout, ``}:                              plan.Halt,
 		{kafka, lookup + `, {switch: [{check: this.a, processors: [` + catch + `]}]}`, stdout, ``}: plan.Halt,
 		{kafka, lookup, fanOut(upsert(letters), stdout), ``}:                                       plan.Halt,
+		{kafka, lookup + `, {retry: {processors: []}}`, upsert(letters), ``}:                       plan.Halt,
+		{kafka, `{switch: [{check: '!errored()', processors: [` + lookup + `]}]}`, stdout, ``}:     plan.Halt,
+		{kafka, `{try: [` + lookup + `, {retry: {processors: []}}]}, ` + catch, stdout, ``}:        plan.Flag,
 		{kafka, lookup + `, ` + catch, stdout, ``}:                                                 plan.Flag,
 		{kafka, `{try: [` + lookup + `]}, {for_each: [` + catch + `]}`, stdout, ``}:                plan.Flag,
 		{kafka, lookup, either(`errored()`, stdout, plain), ``}:                                    plan.Flag,

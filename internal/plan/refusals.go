@@ -39,6 +39,7 @@ func (s *stream) judge(r *reader) []Refusal {
 	for _, route := range all {
 		j.checkLoss(route)
 		j.checkProgress(route)
+		j.checkRejections(route)
 		j.checkFlagged(route)
 		j.checkMerging(route, all)
 		if totals := route.output().Totals; totals != nil && !totals.TrustSteps {
@@ -48,6 +49,10 @@ func (s *stream) judge(r *reader) []Refusal {
 		if route.output().Writes != nil {
 			j.checkOrder(route)
 		}
+	}
+	for _, route := range all.letters() {
+		j.checkProgress(route)
+		j.checkRejections(route)
 	}
 	j.checkSharedCells(all)
 	return j.refusals
@@ -91,16 +96,33 @@ func (j *judge) checkProgress(r route) {
 		j.refuse(step, "Give its batch policy a `period`, such as 100ms",
 			"%s waits for a full batch, while %s waits for the acknowledgement of what it has sent", step, r.input())
 	}
+}
+
+// checkRejections refuses a deliberate nack by one of Benthos's outputs where a wrapper would harm other messages for it.
+func (j *judge) checkRejections(r route) {
 	if !r.has(GivesPositions | Halts) {
 		return
 	}
 	for _, step := range r {
 		flaggedByOthers := slices.ContainsFunc(r.before(step), func(c *component) bool { return c.does(Flags) })
-		rejects := step.does(Rejects) || step.does(RejectsFlags) && flaggedByOthers
-		if resender := resenderOf(step); rejects && resender != nil {
+		if rejects := step.does(Rejects) || step.does(RejectsFlags) && flaggedByOthers; !rejects {
+			continue
+		}
+		if resender := resenderOf(step); resender != nil {
 			j.refuse(step, "Remove it, since the HBase, Kafka and NATS outputs refuse a flagged message themselves, or "+
-				"put it under `fallback`, or use the pattern `fan_out_fail_fast`",
+				"put it under a `fallback` of its own, or use the pattern `fan_out_fail_fast`",
 				"%s rejects a bad message, and %s would send its whole batch again for ever", step, resender)
+		}
+		catcher := cmp.Or(catcherOf(step), step.inside(AbsorbsSome))
+		if catcher == nil {
+			continue
+		}
+		if step.does(RejectsBatches) {
+			j.refuse(step, "Remove `strict_mode`, and add a last case whose output is `reject`",
+				"%s rejects a whole batch for one message, and %s would take the good ones with it", step, catcher)
+		} else if blur := blurBetween(step, catcher); blur != nil {
+			j.refuse(step, "Put the handler directly round the output that rejects",
+				"%s rejects a bad message, and behind %s, %s cannot tell which others are not stored", step, blur, catcher)
 		}
 	}
 }
@@ -116,14 +138,14 @@ func (j *judge) checkFlagged(r route) {
 			j.refuse(outer, "Remove it, and set `cache` on `hbase_lookup`",
 				"%s would remember a message that %s failed on as a good one", outer, step)
 		}
-		if r.isFallback() || step.inside(HandlesErrors) != nil || r.onLastingError(step) != Halt {
+		if r.isFallback() || isHandledAround(step) || r.onLastingError(step) != Halt {
 			continue
 		}
 		if outer := step.inside(Repeats); outer != nil && !r.stopsFlagged(step) {
 			j.refuse(outer, guard, "when %s gives up on %s, %s would write the message as if it were good",
 				outer, step, r.output())
 		}
-		canAnswer := r.before(step).has(GivesPositions) && step.inside(KeepsCount) == nil
+		canAnswer := r.before(step).has(GivesPositions) && step.inside(KeepsCount) == nil && !r.has(Merges)
 		if r.input().does(AnswersRequests) && !canAnswer && !r.stopsFlagged(step) {
 			j.refuse(step, guard, "%s would answer a request that %s failed on as if it were good", r.input(), step)
 		}
@@ -143,7 +165,8 @@ func (j *judge) checkMerging(r route, all routes) {
 	if merger == nil || !r.isTracked() || !r.after(merger).has(Halts) {
 		return
 	}
-	if all.through(joiner).some(func(other route) bool { return other.input() != r.input() }) {
+	copied := r.input().inside(Copied) != nil
+	if copied || all.through(joiner).some(func(other route) bool { return other.input() != r.input() }) {
 		j.refuse(merger, "Batch and merge within each input, under its own `processors`",
 			"%s makes one message of the records of several inputs, so its failure could not stop them all", merger)
 	}

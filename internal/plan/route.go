@@ -60,8 +60,8 @@ func (r route) shufflingStep() *component {
 	return nil
 }
 
-// handlerOf returns the wrapper that is certain to deal with what an output nacks, or nil.
-func handlerOf(output *component) *component {
+// catcherOf returns the first wrapper that would take all that an output nacks, or nil.
+func catcherOf(output *component) *component {
 	for c := output; c.parent != nil && c.parent.deadLetter != c; c = c.parent {
 		switch outer := c.parent; {
 		case outer.does(Resends):
@@ -75,9 +75,31 @@ func handlerOf(output *component) *component {
 	return nil
 }
 
+// blurBetween returns a step that keeps a catcher from learning exactly which messages were not stored, or nil.
+func blurBetween(output, catcher *component) *component {
+	for c := output; c != catcher; c = c.parent {
+		if c.does(NacksEarly) {
+			return c
+		}
+		// The nack of a merged message leads back only to the first of its parts.
+		if merger := flatten(c.processors, 0).find(Merges); merger != nil && catcher.does(FallsBack) {
+			return merger
+		}
+	}
+	return nil
+}
+
+// handlerOf returns the wrapper that is certain to deal with exactly what an output nacks, or nil.
+func handlerOf(output *component) *component {
+	if catcher := catcherOf(output); catcher != nil && blurBetween(output, catcher) == nil {
+		return catcher
+	}
+	return nil
+}
+
 // resenderOf returns the wrapper that would send what an output nacks to it again, or nil.
 func resenderOf(output *component) *component {
-	if handlerOf(output) != nil {
+	if catcherOf(output) != nil {
 		return nil
 	}
 	return output.inside(Resends)
@@ -87,6 +109,9 @@ func resenderOf(output *component) *component {
 func flatten(processors []*component, hidden Trait) route {
 	var steps route
 	for _, c := range processors {
+		if counter := c.inside(KeepsCount); counter != nil && c.does(Drops|Multiplies) {
+			counter.Does |= SeesBatches // it then fails its whole batch
+		}
 		c.Does &^= hidden
 		inner := hidden | Splits.If(c.does(Rejoins)) |
 			(Reorders | Merges | SeesBatches | DropsBatches).If(c.does(Isolates)) |

@@ -3,6 +3,7 @@ package plan
 import (
 	"bytes"
 	"slices"
+	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 )
@@ -41,6 +42,7 @@ const (
 	HasEffects                      // changes something outside each time that it sees a message
 	Flags                           // may flag a message with an error
 	HandlesErrors                   // clears or tests the flag
+	ForgetsErrors                   // clears the flag of a message that arrives, without handling it
 	ReadsMetadata                   // reads metadata that an input adds to every message
 	ReadsKey                        // of that metadata, reads only Kafka's key and tombstone mark
 
@@ -58,6 +60,7 @@ const (
 	// What a processor with children does.
 
 	RunsAll     // gives every message to its children
+	TestsFirst  // runs its checks only before its children
 	SkipsFailed // gives a flagged message to no further child
 	Rejoins     // makes one batch of what its children give
 	Isolates    // gives its children one message at a time
@@ -67,19 +70,20 @@ const (
 
 	// What an output does.
 
-	Chooses       // picks a child by the message's values
-	Copied        // builds each child more than once
-	FansOut       // gives one message to several children
-	Chains        // gives a batch to each child once the one before has it, and so in the order in which batches finish
-	Resends       // sends a nacked batch to its child again
-	NacksEarly    // nacks a batch that a child is still writing
-	FallsBack     // gives what a child nacks to the next child
-	AbsorbsErrors // acknowledges whatever its child nacks
-	AbsorbsSome   // acknowledges some of what its child nacks
-	RejectsFlags  // nacks a flagged message
-	Rejects       // nacks other messages on purpose
-	Idempotent    // is left the same by a message that comes twice
-	LeadsOn       // passes messages to a pipeline that the plan cannot see
+	Chooses        // picks a child by the message's values
+	Copied         // builds each child more than once
+	FansOut        // gives one message to several children
+	Chains         // gives a batch to each child once the one before has it, and so in the order in which batches finish
+	Resends        // sends a nacked batch to its child again
+	NacksEarly     // nacks a batch that a child is still writing
+	FallsBack      // gives what a child nacks to the next child
+	AbsorbsErrors  // acknowledges whatever its child nacks
+	AbsorbsSome    // acknowledges some of what its child nacks
+	RejectsFlags   // nacks a flagged message
+	Rejects        // nacks other messages on purpose
+	RejectsBatches // nacks a whole batch, unsent, for the sake of one message
+	Idempotent     // is left the same by a message that comes twice
+	LeadsOn        // passes messages to a pipeline that the plan cannot see
 
 	// Halts marks our outputs and processors, which deal with a bad message themselves.
 	Halts
@@ -125,8 +129,9 @@ type Traits struct {
 	// These are promises that the user made for what the plan cannot tell.
 	TrustOrder, StaleReads bool
 
-	caches  []string // the labels of the caches that hold its state
-	refusal string   // how the error of a deliberate nack starts
+	idleTimeout time.Duration // after which an input wrapper ends, if its child gives nothing
+	caches      []string      // the labels of the caches that hold its state
+	refusal     string        // how the error of a deliberate nack starts
 }
 
 // Totals describes an output that has aggregates.

@@ -138,7 +138,7 @@ func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.A
 }
 
 func (in *input) Close(context.Context) error {
-	if in.backlog.HasWaiting() { // they have left their pipe, and are in no output
+	if in.backlog.HasUnfinished() { // they have left their pipe, and are in no output
 		in.source.BeginJob("what it had read")
 	}
 	in.end()

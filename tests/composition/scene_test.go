@@ -19,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -116,6 +117,7 @@ func (s *scene) command(name string, with settings) *testbed.Process {
 	require.NoError(s, err)
 	s.Cleanup(func() {
 		p.Kill()
+		assert.NotContains(s, p.Log(), "is not in the plan")
 		if s.Failed() {
 			s.Logf("connect %s of\n%s\n%.5000s", name, pipeline, p.Log())
 		}

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/connect/connect/tests/testbed"
@@ -86,7 +87,9 @@ func (s *scene) started(p *testbed.Process, err error) *testbed.Process {
 	s.Helper()
 	s.must(err)
 	s.Cleanup(func() {
-		if p.Kill(); s.Failed() {
+		p.Kill()
+		assert.NotContains(s, p.Log(), "is not in the plan")
+		if s.Failed() {
 			s.Logf("log of connect:\n%.4000s", p.Log())
 		}
 	})

@@ -120,7 +120,10 @@ func TestARecreatedTopicBlocksTotals(t *testing.T) {
 		_, err := kafka.Admin.DeleteTopic(s.ctx, s.name)
 		s.must(err)
 		s.await("the topic's return", func() bool { return kafka.CreateTopic(s.ctx, s.name, 1) == nil })
-		s.produce(0, `{"id":"a","n":10}`, `{"id":"a","n":100}`)
+		s.await("the broker to know the topic's new id", func() bool {
+			return s.producer().ProduceSync(s.ctx, kgo.StringRecord(`{"id":"a","n":10}`)).FirstErr() == nil
+		})
+		s.produce(0, `{"id":"a","n":100}`)
 		s.env["GROUP"] += "-again"
 		s.awaitLog(s.start(job), "deleted and made again")
 		s.requireCells(cells{"a f:n": i32(1)})
