@@ -19,11 +19,12 @@ build: need-go ## Build the static binary ./connect
 demo: need-go need-java ## Run the examples on a local HBase and Kafka; ARGS=-keep leaves them up
 	@go run ./tests/demo $(ARGS)
 
+# -count 1, because the test cache cannot see the sources of the binary that the tests build.
 test: need-go need-java ## Run all tests on real servers, with the race detector
 	@$(call need,$(firstword $(shell go env CC)),a C compiler for the race detector)
-	CGO_ENABLED=1 go test -race -tags integration -timeout 30m $(ARGS) ./...
+	CGO_ENABLED=1 go test -race -tags integration -count 1 -timeout 30m $(ARGS) ./...
 
-soak: need-go need-java ## Run the fault suite at length, on new seeds
+soak: need-go need-java ## Run the composition and fault suites at length, on new seeds
 	go test -tags integration,soak -run Soak -count 1 -v -timeout 6h $(ARGS) ./tests/...
 
 bench: need-go need-java ## Compare with Flink; ARGS=-help lists the options
