@@ -139,10 +139,14 @@ func (s *scene) signal(p *testbed.Process) {
 	require.NoError(s, p.Signal(syscall.SIGTERM))
 }
 
-// stop sends SIGTERM and expects status 0.
+// stop sends SIGTERM and expects status 0. A file's rows show in the table before its input learns that it is done.
 func (s *scene) stop(p *testbed.Process) {
 	s.signal(p)
-	require.NoError(s, p.Succeed(s.ctx))
+	if err := p.Succeed(s.ctx); err != nil && s.fromFile {
+		require.ErrorContains(s, err, "stopped before the end of its files")
+	} else {
+		require.NoError(s, err)
+	}
 }
 
 // await polls for what has no event to wait on.

@@ -76,7 +76,8 @@ var startRealServers = sync.OnceValues(func() (*servers, error) {
 	if err != nil {
 		return nil, err
 	}
-	hbase, err := bed.StartHBase(ctx, testbed.HBaseOptions{})
+	// Every scene leaves tables behind, and each family would keep a chunk of 2 MB.
+	hbase, err := bed.StartHBase(ctx, testbed.HBaseOptions{Site: map[string]string{"hbase.hregion.memstore.mslab.enabled": "false"}})
 	if err != nil {
 		return nil, err
 	}
